@@ -3,7 +3,7 @@ find_path(CUVET_UNWIND_INCLUDE libunwind.h REQUIRED)
 set(CUVET_INTERPOSER_SOURCES
   hooks/children.cpp hooks/hook.cpp hooks/loader.cpp hooks/nvtx.cpp hooks/proc_address.cpp
   compilers/jit_log.cpp compilers/relay.cpp compilers/watch.cpp digests/hashed_call.cpp digests/hasher.cpp
-  record/callbacks.cpp record/definitions.cpp record/dispatch.cpp record/driver_state.cpp record/fields.cpp record/images.cpp
+  record/bytes_slots.cpp record/callbacks.cpp record/definitions.cpp record/dispatch.cpp record/driver_state.cpp record/fields.cpp record/images.cpp
   record/gpu_timing.cpp record/kernels.cpp record/lane.cpp record/process.cpp record/repeats.cpp record/small_getters.cpp record/trace_file.cpp
   stacks/python.cpp stacks/stacks.cpp stacks/unwinder.cpp
   support/host_memory.cpp support/loaded_objects.cpp support/lock.cpp

@@ -90,8 +90,8 @@ extern "C" {
 [[gnu::visibility("hidden")]] extern const char cuvet_exports[];
 [[gnu::visibility("hidden")]] extern const char cuvet_thunks[];
 // Passes its arguments to cuvet_after_getter as a Frame.
-[[gnu::visibility("hidden")]] uint64_t cuvet_record_getter(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t result,
-                                                           const void* hook);
+[[gnu::visibility("hidden")]] uint64_t cuvet_record_getter(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t,
+                                                           uint64_t result);
 // Where an exported function goes in place of the trampoline, if not null.
 [[gnu::visibility("hidden")]] extern const void* cuvet_shortcuts[kFirstThunk];
 

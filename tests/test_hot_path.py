@@ -3,7 +3,19 @@
 from collections import Counter
 
 import pytest
-from harness import INTERPOSER, PROGRAMS, dump, marks, remarks, run, run_unchanged, untraced
+from harness import (
+    INTERPOSER,
+    PROGRAM_SOURCES,
+    PROGRAMS,
+    dump,
+    expected_findings,
+    marks,
+    outline,
+    remarks,
+    run,
+    run_unchanged,
+    untraced,
+)
 
 
 def counts(calls):
@@ -34,6 +46,39 @@ def test_a_getter_that_changes_its_answer_or_fails(how, tmp_path):
         for _ in range(call["count"])
     ]
     assert recorded == result.stdout.splitlines()
+
+
+def test_getters_with_five_arguments_or_a_stream(tmp_path):
+    result = run(tmp_path, PROGRAMS / "asks_often")
+    answers = result.stdout.split()
+    occupancy = [call["args"] for call in result.calls() if call["function"].startswith("cuOccupancy")]
+    assert [(str(each["numBlocks"]), each["blockSize"], each["flags"]) for each in occupancy] == [
+        (answers[turn], 128 << turn // 6, turn // 3 % 2) for turn in range(12)
+    ]
+    capturing = result.calls("--function", "cuStreamIsCapturing")
+    assert ["ACTIVE" in call["args"]["captureStatus"] for call in capturing[:6]] == [False] * 3 + [True] * 3
+    assert outline(result.findings) == expected_findings(PROGRAM_SOURCES / "asks_often.c")
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [(12, 4, 30, 2), (12, 1, 20, 40), (12, 40, 8, 1), (1300, 1, 3, 1)],
+    ids=["layers", "many changes", "more bytes than are kept", "more kernels than slots"],
+)
+def test_parameters_read_back_as_they_were_passed(shape, tmp_path):
+    result = run(tmp_path, PROGRAMS / "parameters", *map(str, shape), options=["--leaks", "none"])
+    assert result.status == 0, result.stderr
+    assert [call["parameter_bytes"] for call in result.calls("--function", "cuLaunchKernel")] == result.stdout.split()
+
+
+def test_layers_that_differ_from_each_other_take_no_more_room_than_one(tmp_path):
+    def size(layers, steps):
+        (folder := tmp_path / str(layers)).mkdir()
+        result = run(folder, PROGRAMS / "parameters", "6", str(layers), str(steps), "0", options=["--leaks", "none"])
+        assert result.status == 0, result.stderr
+        return sum(file.stat().st_size for file in result.trace.iterdir())
+
+    assert size(layers=8, steps=500) <= size(layers=1, steps=4000)
 
 
 def test_getters_take_no_lock_once_the_trace_is_full(tmp_path):

@@ -61,6 +61,13 @@ def test_callbacks_and_worker_threads(python, tmp_path):
         assert python_lines(stack) == [f"{SCRIPTS}/native.py:{line_of('python/native.py', text)}"]
 
 
+def test_a_lasting_worker_sees_each_change_of_the_waiting_stack(python, tmp_path):
+    result = run(tmp_path, *python, SCRIPTS / "waits_deep.py", PROGRAMS / "libnative_worker.so")
+    expected = [json.loads(line) for line in result.stdout.splitlines()]
+    assert len(expected) == 44, result.stderr
+    assert [python_lines(stack) for stack in stacks(result.trace)] == expected
+
+
 def test_a_finding_on_a_worker_thread_labels_its_python_line_as_inferred(python, tmp_path):
     script = tmp_path / "waits.py"
     script.write_text("import ctypes, driver, sys\ndriver.start()\nctypes.CDLL(sys.argv[1]).mark_on_worker(0)\n")

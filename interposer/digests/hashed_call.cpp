@@ -75,7 +75,7 @@ bool take_turn(const Process* process) {
 // Calls `use` with the offset and the value of each word of the arguments that might be an address.
 template <class Use>
 void for_each_pointer(Call& call, Use use) {
-  const std::span<const uint8_t> bytes = call.thread.kernels.arguments;
+  const std::span<const uint8_t> bytes = call.thread.kernels.arguments.view();
   if (bytes.empty() || !call.memory.readable(reinterpret_cast<uintptr_t>(bytes.data()), bytes.size())) return;
   for (size_t offset = 0; offset + 8 <= bytes.size(); offset += 8) {
     const uint64_t word = load_word(&bytes[offset]);
@@ -162,13 +162,13 @@ HashedCall::HashedCall(Call& call) : call_(call) {
 }
 
 HashedCall::~HashedCall() {
-  call_.thread.kernels.arguments = {};
+  call_.thread.kernels.arguments.clear();
   if (has_turn_) pthread_mutex_unlock(&state.turn);
 }
 
 void HashedCall::finish(int result) {
   const KeepErrno keep;
-  if (!has_turn_ || result != CUDA_SUCCESS || call_.thread.process != per_process.process.load()) return;
+  if (!has_turn_ || result != CUDA_SUCCESS || !call_.thread.is_of_this_process()) return;
   note_off_limits(call_);
   if (may_wait_ && state.unfinished == nullptr && enter_context()) {
     if (wait()) is_launch(call_) ? after_launch() : after_copy();

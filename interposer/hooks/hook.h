@@ -36,8 +36,9 @@ struct Hook {
   const Driver* driver;                 // null for the other libraries, and while no driver is loaded
   trace::Route route;
   ArgumentPlaces places;
-  uint8_t plain_inputs;  // how many of the first fields are the unsigned arguments of the same number
-  uint32_t wide_inputs;  // a bit for each of them that has 64 bits and not 32
+  uint8_t plain_inputs;     // how many of the first fields are the unsigned arguments of the same number
+  uint32_t wide_inputs;     // a bit for each of them that has 64 bits and not 32
+  uint8_t kernel_argument;  // or kNoArgument
   bool has_outputs;
   bool is_work;           // it puts a launch, copy, memset, record or wait into a stream
   uint32_t small_getter;  // kSmallGetterCount if it is none

@@ -55,8 +55,9 @@ template <bool kMayPoll = true>
   Process& process = *thread.process;
   call.time = process.clock.now();
   process.driver.note_context(call);
-  call.kernel = call.value(trace::Role::kKernel);
+  if (call.hook.kernel_argument != trace::kNoArgument) call.kernel = call.argument(call.hook.kernel_argument);
   call.stack = stack_id(call);
+  thread.rounds.add_call(call.stack + call.kernel, thread.lookahead);
   const bool is_query = kMayPoll && call.function.call_class == CallClass::kQuery;
   if (is_query) thread.poll.before(call);
   thread.payload.start().numbers(function, call.stack);
@@ -66,18 +67,18 @@ template <bool kMayPoll = true>
     call.time = process.clock.now();
   thread.payload.numbers(thread.advance_to(call.time));
   thread.lane.append(RecordKind::kEnter, thread.payload);
-  thread.lookahead.advance(call.stack + call.kernel);
+  thread.lookahead.advance(thread.rounds.outlook());
   if (is_query) thread.poll.entry_written(thread.lane);
   for (const uint64_t address : thread.kernels.host_regions.take_found()) [[unlikely]]
     thread.remark(trace::RemarkKind::kHostMemory, address);
 }
 
-[[gnu::always_inline]] inline void append_exit(Call& call, int status, uint64_t time) {
+[[gnu::noinline]] void append_exit(Call& call, int status, uint64_t elapsed) {
+  const KeepErrno keep;
   Thread& thread = call.thread;
-  thread.payload.start().numbers(thread.advance_to(time), static_cast<uint32_t>(status));
+  thread.payload.start().numbers(elapsed, static_cast<uint32_t>(status));
   if (status == 0 && call.hook.has_outputs) put_fields(call, true);
   thread.lane.append(RecordKind::kExit, thread.payload);
-  thread.lookahead.fetch();
 }
 
 [[gnu::noinline]] void write_exit(Call& call, int status) {
@@ -88,7 +89,8 @@ template <bool kMayPoll = true>
   const CallClass call_class = call.function.call_class;
   process.driver.after(call, status);
   if (call_class == CallClass::kQuery && thread.poll.absorb(call, status, time)) return;
-  append_exit(call, status, time);
+  append_exit(call, status, thread.advance_to(time));
+  thread.lookahead.fetch();
   if (call_class == CallClass::kQuery) thread.poll.exit_written(call, status);
   // Getters do not ask for the context, so it is brought up to date after whatever can change it.
   const bool may_switch = call_class == CallClass::kSetContext ||
@@ -124,7 +126,7 @@ void write_getter(Call& call, uint32_t function, uint64_t result) {
 }
 
 uint64_t record_getter(Call& call, uint32_t function) {
-  call.thread.has_defined_getter[call.hook.small_getter] = true;
+  open_small_getter(call.hook, call.thread.process);
   call.thread.lane.set_getter_in_flight(function);
   call.thread.driver_log.clear();
   const uint64_t result = call_real(call, call.frame);
@@ -147,8 +149,10 @@ Call call_of(Thread& thread, const Hook& hook, const Frame& frame) {
     if (static_cast<int>(result) != CUDA_SUCCESS) [[unlikely]] {
       write_exit(call, static_cast<int>(result));
     } else {
-      const KeepErrno keep;
-      append_exit(call, CUDA_SUCCESS, thread.process->clock.now());
+      const uint64_t elapsed = thread.advance_to(thread.process->clock.now());
+      if (hook.has_outputs || !thread.lane.append_success(elapsed)) [[unlikely]]
+        append_exit(call, CUDA_SUCCESS, elapsed);
+      thread.lookahead.fetch();
     }
   }
   thread.set_busy(false);
@@ -227,13 +231,13 @@ uint64_t record(Thread& thread, const Hook& hook, const Frame& frame) {
 
 Outcome cuvet_after_getter(uint32_t, const Frame* frame) {
   const uint64_t result = frame->integers[kSmallGetterArguments];
-  const Hook& hook = *reinterpret_cast<const Hook*>(frame->integers[kSmallGetterArguments + 1]);
+  const Hook& hook = *std::exchange(this_thread->in_call, nullptr);
   Call call = call_of(*this_thread, hook, *frame);
   if (call.thread.process->file.recording()) {
     write_getter(call, number_of(hook) + 1, result);
   } else {
     // From now on it takes the long way, which goes straight to the driver.
-    call.thread.has_defined_getter[hook.small_getter] = false;
+    open_small_getter(hook, nullptr);
     call.thread.lane.set_getter_in_flight(0);
   }
   call.thread.set_busy(false);

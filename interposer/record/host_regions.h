@@ -2,7 +2,7 @@
 // them from device memory whose allocation it did not see.
 #pragma once
 
-#include <utility>
+#include <iterator>
 
 #include "interposer/support/host_memory.h"
 #include "interposer/support/pages.h"
@@ -13,14 +13,20 @@ namespace cuvet::interposer {
 
 class HostRegions {
  public:
-  void examine(uint64_t word) {
-    const uint64_t region = word >> trace::kHostRegionBits;
-    // All is mapped high up, but for an old-style program and its heap. Most numbers are thus told from addresses free.
-    const uintptr_t low_end = heap_end() < kLowestHighMapping ? heap_end() : 0;
-    const bool is_high = word - kLowestHighMapping < kUserAddressEnd - kLowestHighMapping;
-    if (!is_high && (region == 0 || word >= low_end)) return;
-    auto& examined = examined_[mix(0, region) % std::size(examined_)];
-    if (std::exchange(examined, static_cast<uint32_t>(region)) != region) keep_if_resident(word);
+  // All is mapped high up, but for an old-style program and its heap, which end here.
+  static uintptr_t end_of_low_mappings() {
+    const uintptr_t end = heap_end();
+    return end < kLowestHighMapping ? end : 0;
+  }
+
+  // Words that cannot be addresses all count as region 0, since a branch on that would often be misjudged.
+  [[gnu::always_inline]] void examine(uint64_t word, uintptr_t low_end) {
+    const unsigned may_be_mapped =
+        unsigned{word - kLowestHighMapping < kUserAddressEnd - kLowestHighMapping} | unsigned{word < low_end};
+    const uint32_t region = static_cast<uint32_t>(word >> trace::kHostRegionBits) & -may_be_mapped;
+    const Neighbours& seen = examined_[region / kNeighbours % std::size(examined_)];
+    if (seen.number != region / kNeighbours || (seen.bits >> region % kNeighbours & 1) == 0) [[unlikely]]
+      examine_new(word, region);
   }
 
   // Valid until the next examine().
@@ -31,15 +37,26 @@ class HostRegions {
   }
 
  private:
+  // Memory comes in long runs, so the regions that have been examined take few cache lines as bits.
+  static constexpr uint32_t kNeighbours = 32;
+  struct Neighbours {
+    uint32_t number;
+    uint32_t bits;
+  };
+
   // Device memory is never resident. Asking this does not touch the page, which would migrate managed memory.
-  [[gnu::cold, gnu::noinline]] void keep_if_resident(uint64_t word) {
+  [[gnu::cold, gnu::noinline]] void examine_new(uint64_t word, uint32_t region) {
+    Neighbours& seen = examined_[region / kNeighbours % std::size(examined_)];
+    if (seen.number != region / kNeighbours) seen = {region / kNeighbours, 0};
+    seen.bits |= 1U << region % kNeighbours;
     unsigned char resident = 0;
-    if (mincore(reinterpret_cast<void*>(word & ~(kPageSize - 1)), 1, &resident) == 0 && (resident & 1) != 0)
+    if (region != 0 && mincore(reinterpret_cast<void*>(word & ~(kPageSize - 1)), 1, &resident) == 0 &&
+        (resident & 1) != 0)
       found_.push(word);
   }
 
   Vector<uint64_t> found_;
-  uint32_t examined_[4096];
+  Neighbours examined_[4096];
 };
 
 }  // namespace cuvet::interposer

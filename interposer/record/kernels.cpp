@@ -35,41 +35,42 @@ void copy_few(uint8_t* to, const uint8_t* from, size_t size) {
   std::memcpy(to + size - 4, from + size - 4, 4);
 }
 
-std::span<const uint8_t> gather_parameters(Call& call, const KernelLayout& layout, uintptr_t pointers) {
-  const size_t padded_size = (layout.size + kBytesGroupSize - 1) / kBytesGroupSize * kBytesGroupSize;
-  uint8_t* bytes = layout.count == 0 ? nullptr : call.thread.kernels.bytes.room(padded_size);
-  if (bytes == nullptr || !call.memory.readable(pointers, size_t{layout.count} * 8)) return {};
+// These two return false if the arguments cannot be read.
+bool gather_parameters(Call& call, const KernelLayout& layout, uintptr_t pointers) {
+  uint8_t* bytes = layout.count == 0 ? nullptr : call.thread.kernels.arguments.start(layout.size);
+  if (bytes == nullptr || !call.memory.readable(pointers, size_t{layout.count} * 8)) return false;
   call.thread.lookahead.note(layout.parameters);
-  std::memset(bytes, 0, padded_size);
   for (size_t i = 0; i < layout.count; ++i) {
     const uintptr_t value = load_word(reinterpret_cast<const void*>(pointers + 8 * i));
     const auto [offset, size] = layout.parameters[i];
-    if (!call.memory.readable(value, size)) return {};
+    if (!call.memory.readable(value, size)) return false;
     copy_few(bytes + offset, reinterpret_cast<const uint8_t*>(value), size);
   }
-  return {bytes, layout.size};
+  return true;
 }
 
-[[gnu::noinline]] std::span<const uint8_t> extra_buffer(Call& call, uintptr_t extra) {
+[[gnu::noinline]] bool copy_extra_buffer(Call& call, uintptr_t extra) {
   uint64_t buffer = 0;
   uint64_t size = 0;
   uint64_t pair[2] = {};
   for (size_t i = 0; i < kMaxExtraWords && call.memory.read(extra + 8 * i, pair, 8) && pair[0] != 0; i += 2) {
-    if (!call.memory.read(extra + 8 * i, pair, sizeof pair)) return {};
+    if (!call.memory.read(extra + 8 * i, pair, sizeof pair)) return false;
     if (pair[0] == CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT) buffer = pair[1];
     if (pair[0] == CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT) call.memory.read(pair[1], &size, sizeof size);
   }
-  if (size > kMaxArgumentBytes || !call.memory.readable(buffer, size)) return {};
-  return {reinterpret_cast<const uint8_t*>(buffer), size};
+  if (size > kMaxArgumentBytes || !call.memory.readable(buffer, size)) return false;
+  call.thread.kernels.arguments.assign(reinterpret_cast<const void*>(buffer), size);
+  return true;
 }
 
 [[gnu::hot]] void put_launch(Call& call, uint64_t handle, uintptr_t pointers, uintptr_t extra) {
   const KernelLayout layout = cached_layout(call, handle);
-  const auto bytes = pointers != 0 ? gather_parameters(call, layout, pointers) : extra_buffer(call, extra);
   Thread& thread = call.thread;
-  thread.kernels.arguments = bytes;
+  KernelCache& cache = thread.kernels;
+  if (!(pointers != 0 ? gather_parameters(call, layout, pointers) : copy_extra_buffer(call, extra))) [[unlikely]]
+    cache.arguments.clear();
   thread.payload.numbers(layout.id);
-  thread.fields.bytes.put(thread, mix(call.stack, layout.id), bytes, &thread.kernels.host_regions);
+  thread.fields.bytes.put(thread, mix(call.stack, layout.id), cache.arguments, &cache.host_regions);
 }
 
 template <class T>

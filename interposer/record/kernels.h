@@ -1,8 +1,8 @@
 // Knows each kernel handle's name and parameter layout, without which a launch's arguments cannot be read.
 #pragma once
 
+#include "interposer/record/bytes_slots.h"
 #include "interposer/record/call.h"
-#include "interposer/record/host_regions.h"
 #include "interposer/support/lock.h"
 #include "interposer/support/pages.h"
 
@@ -61,8 +61,7 @@ struct KernelCache {
   Table<KernelLayout, 4096> layouts;
   Table<bool, 4096> borrowed;  // what this thread has told the table already
   Vector<KernelLayout::Parameter> parameters;
-  Vector<uint8_t> bytes;               // gathered parameters, with zeros to a multiple of kBytesGroupSize
-  std::span<const uint8_t> arguments;  // of the call in progress
+  PaddedBytes arguments;  // of the call in progress
   HostRegions host_regions;
 };
 

@@ -29,21 +29,19 @@ bool Lane::next_chunk(size_t record_size, const Lock* held) {
   const size_t needed = sizeof(trace::ChunkHeader) + record_size + kContinuedSize;
   const size_t usual = is_first ? kFirstChunkSize : std::min<size_t>(2 * size_t{chunk_->size}, kUsualChunkSize);
   const size_t size = std::max(usual, (needed + trace::kBlockSize - 1) / trace::kBlockSize * trace::kBlockSize);
-  const uint32_t sequence = is_first ? 0 : at_.sequence + 1;
+  const uint32_t sequence = is_first ? 0 : sequence_ + 1;
   trace::ChunkHeader* next = file_->add_chunk(lock, id_, sequence, size);
   if (next == nullptr) return capacity_ = 0, false;
 
   if (!is_first) {
-    records_[at_.used] = static_cast<uint8_t>(trace::RecordKind::kContinued);
-    records_[at_.used + 1] = 0;
-    commit(kContinuedSize);
+    publish(put(records(), put(records(), progress(), static_cast<uint8_t>(trace::RecordKind::kContinued)), 0));
     set_getter_in_flight(0);
     munmap(chunk_, chunk_->size);
   }
   chunk_ = next;
-  records_ = reinterpret_cast<uint8_t*>(next + 1);
-  capacity_ = size - sizeof *next - kContinuedSize;
-  at_ = {sequence, 0, 0};
+  capacity_ = static_cast<uint32_t>(size - sizeof *next - kContinuedSize);
+  sequence_ = sequence;
+  commit_.store(0, std::memory_order_relaxed);
   return true;
 }
 
@@ -55,16 +53,15 @@ void Lane::stop_for_lack_of_memory(const Lock* held) {
 [[gnu::hot]] uint8_t* Lane::append(trace::RecordKind kind, const Payload& payload, const Lock* held) {
   if (payload.failed()) return stop_for_lack_of_memory(held), nullptr;
   const size_t most = 1 + kMaxVarintSize + payload.size() + kVectorSize;
-  if (at_.used + most > capacity_ && !next_chunk(most, held)) return nullptr;
-  uint8_t* record = records_ + at_.used;
-  record[0] = static_cast<uint8_t>(kind);
-  uint8_t* place = write_varint(record + 1, payload.size());
-  const auto head_size = static_cast<size_t>(place - record);
-  uint32_t sum = head_size == 2 ? trace::checksum(at_.sum, at_.used, record, 2)  // unrolled
-                                : trace::checksum(at_.sum, at_.used, record, head_size);
-  const auto start = static_cast<uint32_t>(place - records_);
-  sum = copy_with_checksum(sum, start, place, payload.begin(), payload.size());
-  publish(start + static_cast<uint32_t>(payload.size()), sum);
+  if (used_of(progress()) + most > capacity_ && !next_chunk(most, held)) return nullptr;
+  uint8_t* const all = records();
+  uint64_t commit = put(all, progress(), static_cast<uint8_t>(kind));
+  size_t length = payload.size();
+  for (; length >= 0x80; length >>= 7) commit = put(all, commit, static_cast<uint8_t>(length | 0x80));
+  commit = put(all, commit, static_cast<uint8_t>(length));
+  uint8_t* const place = all + used_of(commit);
+  const uint32_t sum = copy_with_checksum(0, used_of(commit), place, payload.begin(), payload.size());
+  publish(commit + payload.size() + (uint64_t{sum} << 32));
   return place;
 }
 

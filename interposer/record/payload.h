@@ -7,25 +7,31 @@
 
 namespace cuvet::interposer {
 
-inline constexpr size_t kMaxVarintSize = 12;  // ten, and what is written past them
+inline constexpr size_t kMaxVarintSize = 16;  // ten, and what is written past them
 
-// Four bytes at a time, since the processor would misjudge the length of a loop over single ones.
-[[gnu::hot, gnu::noinline]] inline uint8_t* write_long_varint(uint8_t* out, uint64_t value) {
-  constexpr uint32_t kMoreFollows = 0x80808080;
-  constexpr unsigned kBitsInFourBytes = 28;
-  const auto spread = [](uint64_t rest) {
-    const auto halves = static_cast<uint32_t>((rest & 0x3fff) | (rest << 2 & 0x3fff0000));
-    return halves + (halves & 0x3f803f80);
-  };
-  for (; value >> kBitsInFourBytes != 0; value >>= kBitsInFourBytes, out += 4) {
-    const uint32_t four = spread(value) | kMoreFollows;
-    std::memcpy(out, &four, sizeof four);
+// Eight bytes at a time, since the processor would misjudge the length of a loop over single ones.
+[[gnu::always_inline]] inline uint8_t* write_any_varint(uint8_t* out, uint64_t value) {
+  constexpr uint64_t kMoreFollows = 0x8080808080808080;
+  constexpr unsigned kBitsInEightBytes = 56;
+  uint64_t spread = (value & 0xfffffff) | (value << 8 >> 36 << 32);
+  spread += (spread & 0x0fffc0000fffc000) * 3;
+  spread += spread & 0x3f803f803f803f80;
+  if (const uint64_t top = value >> kBitsInEightBytes; top != 0) [[unlikely]] {
+    store_word(out, spread | kMoreFollows);
+    store_word(out + 8, top | (top >> 7) << 8);
+    return out + 9 + (top >> 7);
   }
-  const uint32_t last = spread(value);
-  const unsigned more_bits = static_cast<unsigned>(31 - __builtin_clz(last | 1)) & 24;
-  const uint32_t four = last | (kMoreFollows & ((1U << more_bits) - 1));
-  std::memcpy(out, &four, sizeof four);
+  const unsigned more_bits = static_cast<unsigned>(63 - __builtin_clzll(spread | 1)) & 56;
+  store_word(out, spread | (kMoreFollows & ((uint64_t{1} << more_bits) - 1)));
   return out + more_bits / 8 + 1;
+}
+
+// For a value of two bytes or more.
+[[gnu::hot, gnu::noinline]] inline uint8_t* write_long_varint(uint8_t* out, uint64_t value) {
+  if (value >> 14 != 0) return write_any_varint(out, value);
+  out[0] = static_cast<uint8_t>(value | 0x80);
+  out[1] = static_cast<uint8_t>(value >> 7);
+  return out + 2;
 }
 
 [[gnu::always_inline]] inline uint8_t* write_varint(uint8_t* out, uint64_t value) {

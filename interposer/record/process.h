@@ -7,6 +7,7 @@
 #include "interposer/record/fields.h"
 #include "interposer/record/kernels.h"
 #include "interposer/record/repeats.h"
+#include "interposer/record/rounds.h"
 #include "interposer/stacks/stacks.h"
 
 namespace cuvet::interposer {
@@ -35,18 +36,18 @@ struct Thread {
   bool busy;            // the recorder is in the middle of something
   const Hook* in_call;  // the innermost real call that has not returned
   AddressRange stack;
-  Vector<char> driver_log;
   Lane lane;
+  Vector<char> driver_log;
   uint64_t last_time;
   uint64_t context;
   uint32_t context_epoch;
   Payload payload;
-  bool has_defined_getter[kSmallGetterCount + 1];  // by Hook::small_getter
   Poll poll;
   ThreadStacks stacks;
   GetterSlots getters;
   FieldCaches fields;
   KernelCache kernels;
+  Rounds rounds;
   Lookahead lookahead;
 
   uint32_t serial;

@@ -12,7 +12,7 @@ using trace::Source;
   const auto fields = call.function.fields;
   Slot seen{};
   seen.function = fields.size() <= kMaxValues ? function : 0;
-  uint64_t hash = function;
+  uint32_t hash = function * kFunctionWeight;
   for (size_t i = 0; i < fields.size() && seen.function != 0; ++i) {
     if (fields[i].source == Source::kTextPointee) {
       // A name that the driver owns is known by its address until its module is unloaded.

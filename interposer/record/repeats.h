@@ -15,21 +15,28 @@ class GetterSlots {
   template <size_t kCount>
   [[gnu::always_inline]] bool repeat(Lane& lane, uint32_t function,
                                      const uint64_t (&values)[kSmallGetterArguments]) const {
-    uint64_t hash = function;
-#pragma GCC unroll 4
+    uint32_t hash = function * kFunctionWeight;
+#pragma GCC unroll 5
     for (size_t i = 0; i < kCount; ++i) hash += weighted(values[i], i);
     const unsigned index = index_of(hash);
-    const Slot& slot = slots_[index];
-    uint64_t differences = slot.function ^ function;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < kCount; ++i) differences |= slot.values[i] ^ values[i];
+    const Slot* const slot = slots_ + index;
+    uint64_t differences = slot->function ^ function;
+    const uint64_t* const seen = slot->values;
+#pragma GCC unroll 5
+    for (size_t i = 0; i < kCount; ++i) differences |= seen[i] ^ values[i];
     return differences == 0 && lane.append_getter_again(index);
   }
 
  private:
-  static constexpr uint64_t weighted(uint64_t value, size_t position) { return value * (0x10001 + 0x2f6d4 * position); }
-  static constexpr unsigned index_of(uint64_t hash) { return static_cast<unsigned>(hash * 0x9e3779b97f4a7c15 >> 57); }
-  static_assert(trace::kGetterSlots == 1U << (64 - 57));
+  static constexpr uint32_t kFunctionWeight = 0x9e3779b1;
+  static constexpr uint32_t weighted(uint64_t value, size_t position) {
+    constexpr uint32_t kWeights[] = {0x85ebca6b, 0xc2b2ae35, 0x27d4eb2f, 0x165667b1,
+                                     0x7feb352d, 0x846ca68b, 0x2c1b3c6d};
+    static_assert(std::size(kWeights) == kMaxValues);
+    return static_cast<uint32_t>(value) * kWeights[position];
+  }
+  static constexpr unsigned index_of(uint32_t hash) { return hash >> 25; }
+  static_assert(trace::kGetterSlots == 1U << (32 - 25));
 
   static constexpr size_t kMaxValues = 7;
   struct alignas(64) Slot {

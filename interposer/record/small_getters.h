@@ -9,12 +9,16 @@ namespace cuvet::interposer {
 
 struct Hook;
 class Lock;
+struct Process;
 
-inline constexpr size_t kSmallGetterArguments = 4;
-inline constexpr uint32_t kSmallGetterCount = 7 * 24;  // so many of each shape
+inline constexpr size_t kSmallGetterArguments = 5;
+inline constexpr uint32_t kSmallGetterCount = 9 * 24;  // so many of each shape
 
 // Sets the hook's `small_getter` if it is one and a function is left for it.
 void bind_small_getter(const Lock&, Hook& hook);
+
+// Lets the hook's own function write into the trace of `process`, which has its definition; with null, into none.
+void open_small_getter(const Hook& hook, const Process* process);
 
 // The function to call in place of the hook's stub, or null.
 const void* small_getter_entry(const Hook& hook);

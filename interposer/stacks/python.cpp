@@ -201,20 +201,34 @@ void Python::read_own(uintptr_t state, PythonStack& out) const {
 void Python::read_other(uintptr_t state, PythonStack& out) const {
   out.is_unsafe = true;
   read(CarefulReader{out.words}, state, out);
+  std::ranges::sort(out.words, {}, &StackWord::offset);
 }
 
-bool Python::is_unchanged(const PythonStack& stack) {
-  constexpr size_t kBatch = 64;
-  for (size_t first = 0; first < stack.words.size(); first += kBatch) {
-    const size_t count = std::min(kBatch, stack.words.size() - first);
-    uint64_t now[kBatch];
+bool Python::is_unchanged(PythonStack& stack) {
+  // The kernel looks up a page for each range, and most frames lie side by side.
+  constexpr size_t kBatch = 16;
+  for (const StackWord* next = stack.words.begin(); next != stack.words.end();) {
+    const StackWord* first = next;
     iovec from[kBatch];
-    for (size_t i = 0; i < count; ++i)
-      from[i] = {reinterpret_cast<void*>(stack.words[first + i].offset), sizeof now[0]};
-    const iovec to{now, count * sizeof now[0]};
-    if (process_vm_readv(getpid(), &to, 1, from, count, 0) != static_cast<ssize_t>(to.iov_len)) return false;
-    for (size_t i = 0; i < count; ++i) {
-      if (now[i] != stack.words[first + i].value) return false;
+    size_t count = 0;
+    size_t size = 0;
+    for (; count < kBatch && next != stack.words.end(); ++count) {
+      const uintptr_t begin = next->offset;
+      uintptr_t end = begin;
+      for (; next != stack.words.end() && next->offset / kPageSize == begin / kPageSize; ++next)
+        end = next->offset + sizeof(uint64_t);
+      from[count] = {reinterpret_cast<void*>(begin), end - begin};
+      size += end - begin;
+    }
+    const iovec to{stack.copy.room(size), size};
+    if (process_vm_readv(getpid(), &to, 1, from, count, 0) != static_cast<ssize_t>(size)) return false;
+    const uint8_t* copy = stack.copy.begin();
+    for (const iovec& range : std::span(from, count)) {
+      const auto begin = reinterpret_cast<uintptr_t>(range.iov_base);
+      for (; first != next && first->offset - begin < range.iov_len; ++first) {
+        if (load_word(copy + (first->offset - begin)) != first->value) return false;
+      }
+      copy += range.iov_len;
     }
   }
   return !stack.words.empty();

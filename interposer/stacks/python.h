@@ -21,6 +21,7 @@ struct PythonStack {
   uint64_t hash;               // 0 if there are none
   bool is_unsafe;              // its memory may be freed at any moment
   Vector<StackWord> words;     // then, the words that it was read from, by address
+  Vector<uint8_t> copy;        // of the memory around them
 
   void clear() { frames.clear(), words.clear(), hash = 0; }
 };
@@ -48,7 +49,7 @@ class Python {
   uint64_t hash_own(uintptr_t state, PythonStack& scratch) const;
   void read_own(uintptr_t state, PythonStack& out) const;
   [[gnu::cold, gnu::noinline]] void read_other(uintptr_t state, PythonStack& out) const;
-  [[gnu::noinline]] static bool is_unchanged(const PythonStack& stack);
+  [[gnu::noinline]] static bool is_unchanged(PythonStack& stack);
 
   PythonLine describe(const Lock&, Definitions& definitions, const PythonFrame& frame, bool is_unsafe);
 

@@ -48,33 +48,27 @@ void infer_python_stack(Call& call) {
   stacks.inferred_at = now;
 }
 
-const PythonStack& python_stack(Call& call) {
+// Stands for the native frames together with the Python frames that go with them, which it does not collect.
+struct StackKey {
+  uint64_t value;
+  bool is_inferred;
+};
+
+StackKey key_of_stack(Call& call, uint64_t native) {
   const Python& python = call.thread.process->stacks.python;
   ThreadStacks& stacks = call.thread.stacks;
-  if (!python.found()) return stacks.own.clear(), stacks.own;
-  const uintptr_t state = python.own_state();
-  python.read_own(state, stacks.own);
-  if (!stacks.own.frames.empty()) return offer_as_waiter(call, state), stacks.own;
-  return infer_python_stack(call), stacks.inferred;
-}
-
-uint64_t id_key(uint64_t native, uint64_t python_hash, bool is_inferred) {
-  return mix(native, python_hash == 0 ? 0 : python_hash + (is_inferred ? 1 : 0));
-}
-
-uint64_t id_key(const ThreadStacks& stacks, uint64_t native, const PythonStack& python) {
-  return id_key(native, python.hash, &python == &stacks.inferred);
-}
-
-// The key for python_stack(), without collecting this thread's frames.
-uint64_t current_id_key(Call& call, uint64_t native) {
-  const Python& python = call.thread.process->stacks.python;
-  ThreadStacks& stacks = call.thread.stacks;
-  if (!python.found()) return id_key(native, 0, false);
+  if (!python.found()) return {mix(native, 0), false};
   const uintptr_t state = python.own_state();
   if (const uint64_t hash = python.hash_own(state, stacks.own))
-    return offer_as_waiter(call, state), id_key(native, hash, false);
-  return infer_python_stack(call), id_key(native, stacks.inferred.hash, true);
+    return offer_as_waiter(call, state), StackKey{mix(native, hash), false};
+  infer_python_stack(call);
+  return {mix(native, stacks.inferred.hash == 0 ? 0 : stacks.inferred.hash + 1), true};
+}
+
+const PythonStack& python_frames(const Python& python, ThreadStacks& stacks, StackKey key) {
+  if (key.is_inferred) return stacks.inferred;
+  python.read_own(python.found() ? python.own_state() : 0, stacks.own);
+  return stacks.own;
 }
 
 uint32_t define_stack(const Lock& lock, Process& process, const ThreadStacks& stacks, const PythonStack& python) {
@@ -117,12 +111,12 @@ uint32_t define_stack(const Lock& lock, Process& process, const ThreadStacks& st
     stacks.remembered.add(call.frame, hint, stacks.unwound.words.view(), native, process.stacks.shares_taken);
   }
 
-  if (const uint32_t* id = stacks.ids.find(id_key(stacks, native, python_stack(call)))) return *id;
+  if (const uint32_t* id = stacks.ids.find(key_of_stack(call, native).value)) return *id;
   if (wants_python) process.stacks.python.find(lock, process.definitions);
   process.note_deep_bound(lock);
-  const PythonStack& python = python_stack(call);
-  const uint32_t id = define_stack(lock, process, stacks, python);
-  stacks.ids.set(id_key(stacks, native, python), id);
+  const StackKey key = key_of_stack(call, native);
+  const uint32_t id = define_stack(lock, process, stacks, python_frames(process.stacks.python, stacks, key));
+  stacks.ids.set(key.value, id);
   return id;
 }
 
@@ -139,7 +133,7 @@ void SharedStacks::forget(Thread& ended) {
   // All of a runtime's launches come from one place, at a few depths; the kernel tells their paths apart.
   const uint64_t hint = call.kernel;
   const uint64_t native = stacks.remembered.find(call.frame, call.memory.live_stack(), hint, call.thread.lookahead);
-  const uint32_t* id = native != 0 ? stacks.ids.find(current_id_key(call, native)) : nullptr;
+  const uint32_t* id = native != 0 ? stacks.ids.find(key_of_stack(call, native).value) : nullptr;
   if (id != nullptr) [[likely]]
     return call.thread.lookahead.note(id), *id;
   return new_stack_id(call, hint, native != 0);

@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "interposer/support/hash.h"
 #include "interposer/x86_64.h"
 
 namespace cuvet::interposer {
@@ -22,10 +21,11 @@ class Lookahead {
     ++used_;
   }
 
-  // Ends the notes of the call that `identity` stands for.
-  void advance(uint64_t identity) {
+  // Ends the notes of this call. Equal values of `outlook` have been followed by the same call, as a rule.
+  void advance(uint64_t outlook) {
     if (used_ < kRowSize) rows_[row_][used_] = 0;
-    row_ = static_cast<uint32_t>(mix(std::exchange(previous_, identity), identity) % kRows);
+    const auto next = static_cast<uint32_t>(outlook % kRows);
+    is_repeating_ = std::exchange(row_, next) == next;
     used_ = 0;
     __builtin_prefetch(&rows_[row_][0]);
     __builtin_prefetch(&rows_[row_][kRowSize - 1]);
@@ -33,6 +33,7 @@ class Lookahead {
 
   // Some time after advance(), when the row itself has arrived.
   void fetch() const {
+    if (is_repeating_) return;
     for (const uintptr_t range : rows_[row_]) {
       if (range == 0) break;
       for (size_t line = 0; line <= range % kCacheLineSize; ++line) prefetch(range + line * kCacheLineSize);
@@ -44,9 +45,9 @@ class Lookahead {
   static constexpr size_t kRowSize = 16;
   static constexpr size_t kMaxMoreLines = 15;  // the processor follows a longer run by itself
 
-  uint64_t previous_;
   uint32_t row_;
   uint32_t used_;
+  bool is_repeating_;  // the next call is expected to read what this one did
   // Each is the address of a cache line, plus the number of lines after it.
   alignas(kCacheLineSize) uintptr_t rows_[kRows][kRowSize];
 };

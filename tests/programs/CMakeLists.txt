@@ -22,8 +22,8 @@ function(library name source)
   add_dependencies(programs program_${name})
 endfunction()
 
-foreach(name abi_versions bad_pointers busy closes_descriptors crowd deep_bind dies errno_kept fork_handlers
-    forks forks_while_busy hangs leaks marks routes small_stack spins starts_child threads)
+foreach(name abi_versions asks_often bad_pointers busy closes_descriptors crowd deep_bind dies errno_kept fork_handlers
+    forks forks_while_busy hangs leaks marks parameters routes small_stack spins starts_child threads)
   program(${name} ${name}.c cuda::driver)
 endforeach()
 foreach(name look_ups loads_plugins)

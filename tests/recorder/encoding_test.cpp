@@ -28,7 +28,7 @@ TEST(Encoding, VarintsOfEveryLengthStayInTheirRoom) {
       std::array<uint8_t, kMaxVarintSize + 1> room{};
       room.back() = kUntouched;
       EXPECT_EQ(std::vector(room.data(), write_varint(room.data(), value)), plain_varint(value)) << value;
-      EXPECT_EQ(std::vector(room.data(), write_long_varint(room.data(), value)), plain_varint(value)) << value;
+      EXPECT_EQ(std::vector(room.data(), write_any_varint(room.data(), value)), plain_varint(value)) << value;
       EXPECT_EQ(room.back(), kUntouched);
     }
   }
