@@ -57,7 +57,8 @@ const Hook* resolve_export(uint32_t stub, uintptr_t caller);
 
 // The hook behind a stub; null if no loaded library has the function.
 inline const Hook* hook_of(uint32_t stub, uintptr_t caller) {
-  if (stub >= kFirstThunk) return &hooks[stub - kFirstThunk];
+  if (stub >= kFirstThunk) [[likely]]
+    return &hooks[stub - kFirstThunk];
   const Hook* hook = hooks_of_exports[stub].load(std::memory_order_acquire);
   return hook != nullptr ? hook : resolve_export(stub, caller);
 }

@@ -25,7 +25,8 @@ class Clock {
     timespec time{};
     read_(CLOCK_MONOTONIC, &time);
     const auto nanoseconds = static_cast<uint64_t>(time.tv_sec * 1'000'000'000 + time.tv_nsec);
-    if (!coarse_) return nanoseconds;
+    if (!coarse_) [[likely]]
+      return nanoseconds;
     // A clock that ticks slowly would give ties, which could replay a use before its allocation.
     uint64_t last = last_.load();
     while (!last_.compare_exchange_weak(last, std::max(nanoseconds, last + 1))) {

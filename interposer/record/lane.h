@@ -36,7 +36,8 @@ class Lane {
   // False if the chunk is full.
   [[gnu::always_inline]] bool append_getter_again(unsigned slot) {
     const uint64_t commit = progress();
-    if (used_of(commit) >= capacity_) return false;
+    if (used_of(commit) >= capacity_) [[unlikely]]
+      return false;
     publish(
         put(records(), commit, static_cast<uint8_t>(static_cast<unsigned>(trace::RecordKind::kGetterAgain) + slot)));
     return true;

@@ -24,7 +24,9 @@ class GetterSlots {
     const uint64_t* const seen = slot->values;
 #pragma GCC unroll 5
     for (size_t i = 0; i < kCount; ++i) differences |= seen[i] ^ values[i];
-    return differences == 0 && lane.append_getter_again(index);
+    if (differences != 0) [[unlikely]]
+      return false;
+    return lane.append_getter_again(index);
   }
 
  private:

@@ -43,7 +43,8 @@ template <Passed kPassed>
   if (kPassed == Passed::kInt) value = static_cast<uint32_t>(argument);
   if (kPassed == Passed::kWord || kPassed == Passed::kStream) value = argument;
   if (kPassed != Passed::kIntPointer && kPassed != Passed::kWordPointer) return true;
-  if (argument < live_stack.begin || argument >= live_stack.end) return false;
+  if (argument < live_stack.begin || argument >= live_stack.end) [[unlikely]]
+    return false;
   std::conditional_t<kPassed == Passed::kIntPointer, uint32_t, uint64_t> pointee = 0;
   __builtin_memcpy(&pointee, reinterpret_cast<const void*>(argument), sizeof pointee);
   value = pointee;

@@ -31,7 +31,11 @@ class HostMemory {
   HostMemory(AddressRange thread_stack, uintptr_t stack_pointer)
       : stack_(thread_stack.holds(stack_pointer) ? AddressRange{stack_pointer, thread_stack.end} : AddressRange{}) {}
 
-  bool readable(uintptr_t address, size_t size) { return stack_.holds(address, size) || probe(address, size); }
+  bool readable(uintptr_t address, size_t size) {
+    if (stack_.holds(address, size)) [[likely]]
+      return true;
+    return probe(address, size);
+  }
   [[nodiscard]] AddressRange live_stack() const { return stack_; }
 
   bool read(uintptr_t address, void* out, size_t size) {
