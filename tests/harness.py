@@ -163,6 +163,10 @@ def run_unchanged(folder, *command, options=(), **rest):
     return result
 
 
+def size_of(trace):
+    return sum(file.stat().st_size for file in trace.iterdir())
+
+
 def marks(trace):
     """The sizes of the allocations in a trace, in order."""
     return [call["args"]["bytesize"] for call in dump(trace, "--function", "cuMemAlloc")]

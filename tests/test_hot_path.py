@@ -14,6 +14,7 @@ from harness import (
     remarks,
     run,
     run_unchanged,
+    size_of,
     untraced,
 )
 
@@ -48,6 +49,12 @@ def test_a_getter_that_changes_its_answer_or_fails(how, tmp_path):
     assert recorded == result.stdout.splitlines()
 
 
+def test_getters_that_meet_in_a_slot_get_apart(tmp_path):
+    result = run(tmp_path, PROGRAMS / "getters", "in-turns", devices=None)
+    assert result.summary["calls"] == 2_400_000
+    assert size_of(result.trace) < 1.3 * 2_400_000
+
+
 def test_getters_with_five_arguments_or_a_stream(tmp_path):
     result = run(tmp_path, PROGRAMS / "asks_often")
     answers = result.stdout.split()
@@ -76,7 +83,7 @@ def test_layers_that_differ_from_each_other_take_no_more_room_than_one(tmp_path)
         (folder := tmp_path / str(layers)).mkdir()
         result = run(folder, PROGRAMS / "parameters", "6", str(layers), str(steps), "0", options=["--leaks", "none"])
         assert result.status == 0, result.stderr
-        return sum(file.stat().st_size for file in result.trace.iterdir())
+        return size_of(result.trace)
 
     assert size(layers=8, steps=500) <= size(layers=1, steps=4000)
 

@@ -16,12 +16,9 @@ from harness import (
     run,
     run_unchanged,
     shown,
+    size_of,
     wait_until,
 )
-
-
-def size_of(trace):
-    return sum(file.stat().st_size for file in trace.iterdir())
 
 
 def test_a_spin_takes_constant_space_and_keeps_its_count(tmp_path):

@@ -19,6 +19,7 @@ from harness import (
     remarks,
     run,
     run_unchanged,
+    size_of,
     untraced,
 )
 
@@ -127,7 +128,7 @@ def test_threads(rounds, width, each, tmp_path):
     )
     assert len(result.calls("--function", "cuDriverGetVersion")) == rounds * width
     assert all(call["device"] == 0 for call in calls)
-    assert sum(file.stat().st_size for file in result.trace.iterdir()) < 2 << 20
+    assert size_of(result.trace) < 2 << 20
 
 
 def test_first_call_on_a_small_stack(tmp_path):

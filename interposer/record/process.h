@@ -33,8 +33,9 @@ struct Process {
 
 struct Thread {
   Process* process;
-  bool busy;            // the recorder is in the middle of something
-  const Hook* in_call;  // the innermost real call that has not returned
+  bool busy;             // the recorder is in the middle of something
+  uint32_t getter_salt;  // for GetterSlots; here it costs a getter no further cache line
+  const Hook* in_call;   // the innermost real call that has not returned
   AddressRange stack;
   Lane lane;
   Vector<char> driver_log;

@@ -7,12 +7,14 @@ namespace cuvet::interposer {
 using trace::Sealed;
 using trace::Source;
 
+constexpr uint32_t kEvictionsPerSalt = 2048;
+
 [[gnu::hot]] void GetterSlots::record(Call& call, uint32_t function) {
   Thread& thread = call.thread;
   const auto fields = call.function.fields;
   Slot seen{};
   seen.function = fields.size() <= kMaxValues ? function : 0;
-  uint32_t hash = function * kFunctionWeight;
+  uint64_t inputs[kMaxValues] = {};
   for (size_t i = 0; i < fields.size() && seen.function != 0; ++i) {
     if (fields[i].source == Source::kTextPointee) {
       // A name that the driver owns is known by its address until its module is unloaded.
@@ -22,16 +24,18 @@ using trace::Source;
       break;
     }
     seen.values[i] = call.scalar(fields[i]);
-    hash += weighted(seen.values[i], i);
+    if (fields[i].source == Source::kValue) inputs[i] = seen.values[i];
   }
 
-  const unsigned index = index_of(hash);
+  const unsigned index = slot_for(function, thread.getter_salt, inputs);
   Slot& slot = slots_[index];
   bool same = seen.function != 0 && slot.function == seen.function && slot.epoch == seen.epoch;
   for (size_t i = 0; same && i < fields.size(); ++i) same = slot.values[i] == seen.values[i];
   if (same && thread.lane.append_getter_again(index)) return;
 
   const KeepErrno keep;
+  // Two frequent getters that share a slot would push each other out for ever.
+  if (++evictions_ % kEvictionsPerSalt == 0) thread.getter_salt += 2 * kOddWeight;
   slot = seen;
   thread.payload.start().number(index).number(function);
   put_fields(call, false);

@@ -8,38 +8,34 @@ namespace cuvet::interposer {
 
 class GetterSlots {
  public:
+  // A call's slot depends on its inputs alone, so that it can be fetched while the driver works. Outputs are given as
+  // 0.
+  [[gnu::always_inline]] static unsigned slot_for(uint32_t function, uint32_t salt, std::span<const uint64_t> inputs) {
+    constexpr uint32_t kWeights[kMaxValues] = {0x85ebca6b, 0xc2b2ae35, 0x27d4eb2f, 0x165667b1,
+                                               0x7feb352d, 0x846ca68b, 0x2c1b3c6d};
+    uint32_t hash = function;
+#pragma GCC unroll 5
+    for (size_t i = 0; i < inputs.size(); ++i) hash += static_cast<uint32_t>(inputs[i]) * kWeights[i];
+    static_assert(trace::kGetterSlots == 1U << (32 - 25));
+    return hash * (salt + kOddWeight) >> 25;
+  }
+  void fetch(unsigned slot) const { __builtin_prefetch(slots_ + slot); }
+
   // For a getter that succeeded.
   void record(Call& call, uint32_t function);
 
-  // The same for a small getter that is in a slot already. False, with nothing written, in any other case.
-  template <size_t kCount>
-  [[gnu::always_inline]] bool repeat(Lane& lane, uint32_t function,
-                                     const uint64_t (&values)[kSmallGetterArguments]) const {
-    uint32_t hash = function * kFunctionWeight;
+  // Whether the slot holds this call of a small getter.
+  [[nodiscard, gnu::always_inline]] bool holds(unsigned slot, uint32_t function,
+                                               std::span<const uint64_t> values) const {
+    const Slot& seen = slots_[slot];
+    uint64_t differences = seen.function ^ function;
 #pragma GCC unroll 5
-    for (size_t i = 0; i < kCount; ++i) hash += weighted(values[i], i);
-    const unsigned index = index_of(hash);
-    const Slot* const slot = slots_ + index;
-    uint64_t differences = slot->function ^ function;
-    const uint64_t* const seen = slot->values;
-#pragma GCC unroll 5
-    for (size_t i = 0; i < kCount; ++i) differences |= seen[i] ^ values[i];
-    if (differences != 0) [[unlikely]]
-      return false;
-    return lane.append_getter_again(index);
+    for (size_t i = 0; i < values.size(); ++i) differences |= seen.values[i] ^ values[i];
+    return differences == 0;
   }
 
  private:
-  static constexpr uint32_t kFunctionWeight = 0x9e3779b1;
-  static constexpr uint32_t weighted(uint64_t value, size_t position) {
-    constexpr uint32_t kWeights[] = {0x85ebca6b, 0xc2b2ae35, 0x27d4eb2f, 0x165667b1,
-                                     0x7feb352d, 0x846ca68b, 0x2c1b3c6d};
-    static_assert(std::size(kWeights) == kMaxValues);
-    return static_cast<uint32_t>(value) * kWeights[position];
-  }
-  static constexpr unsigned index_of(uint32_t hash) { return hash >> 25; }
-  static_assert(trace::kGetterSlots == 1U << (32 - 25));
-
+  static constexpr uint32_t kOddWeight = 0x9e3779b1;
   static constexpr size_t kMaxValues = 7;
   struct alignas(64) Slot {
     uint32_t function;  // 0 if the slot cannot be repeated
@@ -47,6 +43,7 @@ class GetterSlots {
     uint64_t values[kMaxValues];
   };
   Slot slots_[trace::kGetterSlots];
+  uint32_t evictions_;
 };
 
 // Every query is written before it is made. If it then proves to be one more turn of a spin, it is taken back, with

@@ -1,5 +1,5 @@
 // Repeats a getter whose answer changes and which sometimes fails, and prints each answer.
-// The argument says from where it is called, or where the answer goes.
+// The argument says from where it is called, or where the answer goes; "in-turns" only asks.
 #include <dlfcn.h>
 #include <ucontext.h>
 
@@ -29,6 +29,14 @@ static void ask(void) {
   }
 }
 
+// So many questions that some are all but sure to meet in a slot.
+static void ask_in_turns(void) {
+  for (int turn = 0; turn < 100000; ++turn) {
+    for (int question = 0, value; question < 24; ++question)
+      CHECK(getter(&value, CU_DEVICE_ATTRIBUTE_WARP_SIZE, question * question * question));
+  }
+}
+
 static void ask_on(void* stack, size_t size) {
   ucontext_t caller, coroutine;
   getcontext(&coroutine);
@@ -48,5 +56,5 @@ int main(int count, char** words) {
   if (is(words[1], "dlsym")) getter = (Getter*)dlsym(RTLD_DEFAULT, "cuDeviceGetAttribute");
   if (is(words[1], "other-stack")) return ask_on(other_stack, sizeof other_stack), 0;
   if (is(words[1], "inner-stack")) return ask_on(inner_stack, sizeof inner_stack), 0;
-  ask();
+  is(words[1], "in-turns") ? ask_in_turns() : ask();
 }
