@@ -133,6 +133,12 @@ def expected_findings(source):
     return sorted(expected)
 
 
+def devices_asked_by(sample):
+    """How many devices a sample needs, or None if one real GPU will do."""
+    found = re.search(r"sample: devices=(\d+)", sample.read_text())
+    return int(found[1]) if found else None
+
+
 def outline(findings):
     """(file name, line, severity, rule, count) of each finding."""
     places = [finding["location"] or {} for finding in findings]

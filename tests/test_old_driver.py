@@ -5,7 +5,7 @@ import shutil
 import sys
 
 import pytest
-from harness import BUILD, PREFIX, ROOT, check, cuvet, expected_findings, outline, remarks, run
+from harness import BUILD, PREFIX, ROOT, check, cuvet, devices_asked_by, expected_findings, outline, remarks, run
 
 LACKING = ("cuFuncGetParamInfo", "cuKernelGetParamInfo", "cuFuncGetName", "cuKernelGetName")
 SAMPLES = [
@@ -41,8 +41,8 @@ def old(tmp_path_factory):
 
 
 def run_sample(old, source, folder, *arguments):
-    devices = re.search(r"sample: devices=(\d+)", source.read_text())
-    return run(folder, BUILD / "samples" / source.stem, *arguments, devices=devices[1] if devices else 1, prefix=old)
+    devices = devices_asked_by(source) or 1
+    return run(folder, BUILD / "samples" / source.stem, *arguments, devices=devices, prefix=old)
 
 
 def test_the_driver_lacks_the_calls_by_both_routes(old, tmp_path):

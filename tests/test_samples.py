@@ -1,10 +1,9 @@
 """Each sample gives exactly the findings that its comments mark, and none when it is fixed."""
 
-import re
 import signal
 
 import pytest
-from harness import BUILD, ROOT, expected_findings, needs_gpu, outline, run
+from harness import BUILD, ROOT, devices_asked_by, expected_findings, needs_gpu, outline, run
 
 SOURCES = sorted(path for path in (ROOT / "samples").glob("*.c*") if "expect:" in path.read_text())
 
@@ -12,9 +11,9 @@ SOURCES = sorted(path for path in (ROOT / "samples").glob("*.c*") if "expect:" i
 def cases():
     for source in SOURCES:
         text = source.read_text()
-        devices = re.search(r"sample: devices=(\d+)", text)
+        devices = devices_asked_by(source)
         if "sample: needs-gpu" not in text:
-            yield pytest.param(source, int(devices[1]) if devices else 1, id=f"{source.stem}-simulator")
+            yield pytest.param(source, devices or 1, id=f"{source.stem}-simulator")
         if not devices:
             yield pytest.param(source, None, id=f"{source.stem}-gpu", marks=needs_gpu)
 

@@ -81,8 +81,10 @@ size_t BytesSlots::take_slot(Set& set, uint32_t tag, const PaddedBytes& block) {
   Set& set = sets_[set_number];
   size_t way = place_among_four(set.tags, tag);
   const bool from_zero = way == kWays || set.slots[way].size != size;
-  if (from_zero && (way = take_slot(set, tag, block)) == kWays) [[unlikely]]
-    return put_nothing();
+  if (from_zero) [[unlikely]] {
+    way = take_slot(set, tag, block);
+    if (way == kWays) return put_nothing();
+  }
 
   uint64_t* const previous = &words_[set.slots[way].first_word];
   thread.lookahead.note(&set);

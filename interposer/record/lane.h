@@ -63,7 +63,8 @@ class Lane {
   // Writes one more byte. Returns the commit that includes it, with the sum that trace::checksum() would give.
   [[gnu::always_inline]] static uint64_t put(uint8_t* records, uint64_t commit, uint8_t byte) {
     records[used_of(commit)] = byte;
-    return commit + 1 + (uint64_t{(byte + 1U) * (2 * used_of(commit) + 1)} << 32);
+    const uint32_t sum = (byte + 1U) * (2 * used_of(commit) + 1);
+    return commit + 1 + (uint64_t{sum} << 32);
   }
 
   [[nodiscard]] uint8_t* records() const { return reinterpret_cast<uint8_t*>(chunk_ + 1); }
