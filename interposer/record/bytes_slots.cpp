@@ -51,13 +51,11 @@ size_t BytesSlots::take_slot(Set& set, uint32_t tag, const PaddedBytes& block) {
     if (words_.size() + words > kMaxSlotWords) {
       words_.clear();
       std::memset(sets_, 0, sizeof sets_);
-      is_crowded_ = true;
     }
     if (words_.room(words) == nullptr) return kWays;
     slot = {static_cast<uint32_t>(words_.size()), static_cast<uint32_t>(words)};
     words_.advance(words);
   }
-  is_crowded_ = is_crowded_ || evictions_ > trace::kBytesSlots;
   set.tags[way] = tag;
   slot.size = static_cast<uint32_t>(block.view().size());
   std::memset(&words_[slot.first_word], 0, words * 8);
@@ -75,7 +73,7 @@ size_t BytesSlots::take_slot(Set& set, uint32_t tag, const PaddedBytes& block) {
   const auto put_nothing = [&] { *start = 0, payload.advance(1); };
   if (size == 0) return put_nothing();
 
-  const uint64_t key = mix(site, size << 32 | (is_crowded_ ? 0 : thread.rounds.visit()));
+  const uint64_t key = mix(site, size << 32 | (slot_per_visit_.prefers_first() ? thread.rounds.visit() : 0));
   const uint32_t tag = static_cast<uint32_t>(key >> 32) | 1;
   const size_t set_number = key % std::size(sets_);
   Set& set = sets_[set_number];
@@ -95,6 +93,7 @@ size_t BytesSlots::take_slot(Set& set, uint32_t tag, const PaddedBytes& block) {
                        std::min(groups - first, kGroupsAtOnce), regions);
   }
   payload.advance(static_cast<size_t>(out - start));
+  slot_per_visit_.add_cost(static_cast<size_t>(out - start));
 }
 
 }  // namespace cuvet::interposer

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "interposer/record/host_regions.h"
+#include "interposer/record/trial.h"
 
 namespace cuvet::interposer {
 
@@ -58,7 +59,8 @@ class BytesSlots {
 
   Vector<uint64_t> words_;
   uint32_t evictions_;
-  bool is_crowded_;  // then all visits to a site share one slot
+  // Against one for all visits, which is better if there are too few slots, or if steps differ more than layers.
+  Trial slot_per_visit_;
   Set sets_[trace::kBytesSlots / kWays];
 };
 

@@ -2,8 +2,6 @@
 // them from device memory whose allocation it did not see.
 #pragma once
 
-#include <iterator>
-
 #include "interposer/support/host_memory.h"
 #include "interposer/support/pages.h"
 #include "interposer/x86_64.h"
@@ -24,9 +22,9 @@ class HostRegions {
     const unsigned may_be_mapped =
         unsigned{word - kLowestHighMapping < kUserAddressEnd - kLowestHighMapping} | unsigned{word < low_end};
     const uint32_t region = static_cast<uint32_t>(word >> trace::kHostRegionBits) & -may_be_mapped;
-    const Neighbours& seen = examined_[region / kNeighbours % std::size(examined_)];
+    const Neighbours& seen = recent_[place_of(region)];
     if (seen.number != region / kNeighbours || (seen.bits >> region % kNeighbours & 1) == 0) [[unlikely]]
-      examine_new(word, region);
+      look_up(word, region);
   }
 
   // Valid until the next examine().
@@ -44,19 +42,28 @@ class HostRegions {
     uint32_t bits;
   };
 
+  static constexpr unsigned kPlaceBits = 10;
+  static uint32_t place_of(uint32_t region) { return region / kNeighbours * 0x9e3779b1 >> (32 - kPlaceBits); }
+
+  [[gnu::cold, gnu::noinline]] void look_up(uint64_t word, uint32_t region) {
+    const uint32_t number = region / kNeighbours;
+    const uint32_t* const known = examined_.find(number + 1);
+    const uint32_t bits = known != nullptr ? *known : 0;
+    const Neighbours& now = recent_[place_of(region)] = {number, bits | 1U << region % kNeighbours};
+    if (now.bits == bits) return;
+    examined_.set(number + 1, now.bits);
+    if (region != 0 && is_resident(word)) found_.push(word);
+  }
+
   // Device memory is never resident. Asking this does not touch the page, which would migrate managed memory.
-  [[gnu::cold, gnu::noinline]] void examine_new(uint64_t word, uint32_t region) {
-    Neighbours& seen = examined_[region / kNeighbours % std::size(examined_)];
-    if (seen.number != region / kNeighbours) seen = {region / kNeighbours, 0};
-    seen.bits |= 1U << region % kNeighbours;
+  static bool is_resident(uint64_t address) {
     unsigned char resident = 0;
-    if (region != 0 && mincore(reinterpret_cast<void*>(word & ~(kPageSize - 1)), 1, &resident) == 0 &&
-        (resident & 1) != 0)
-      found_.push(word);
+    return mincore(reinterpret_cast<void*>(address & ~(kPageSize - 1)), 1, &resident) == 0 && (resident & 1) != 0;
   }
 
   Vector<uint64_t> found_;
-  Neighbours examined_[4096];
+  Table<uint32_t, 4096> examined_;  // the bits, by number + 1
+  Neighbours recent_[size_t{1} << kPlaceBits];
 };
 
 }  // namespace cuvet::interposer

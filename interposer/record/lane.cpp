@@ -1,6 +1,7 @@
 #include "interposer/record/lane.h"
 
 #include <algorithm>
+#include <bit>
 #include <optional>
 
 #include "interposer/x86_64_vectors.h"
@@ -11,6 +12,8 @@ namespace {
 // Short-lived threads and processes stay small; a busy lane rarely needs the lock, and holds little memory.
 constexpr size_t kFirstChunkSize = 8 << 10;
 constexpr size_t kUsualChunkSize = 256 << 10;
+constexpr size_t kSizeOfAllChunks = 8 << 20;  // shared out, once there are many lanes
+constexpr size_t kLeastShare = 32 << 10;
 constexpr size_t kContinuedSize = 2;
 
 }  // namespace
@@ -27,7 +30,8 @@ bool Lane::next_chunk(size_t record_size, const Lock* held) {
   const Lock& lock = held != nullptr ? *held : own.emplace();
   const bool is_first = chunk_ == &no_chunk_;
   const size_t needed = sizeof(trace::ChunkHeader) + record_size + kContinuedSize;
-  const size_t usual = is_first ? kFirstChunkSize : std::min<size_t>(2 * size_t{chunk_->size}, kUsualChunkSize);
+  const size_t share = std::clamp(std::bit_floor(kSizeOfAllChunks / file_->lanes(lock)), kLeastShare, kUsualChunkSize);
+  const size_t usual = is_first ? kFirstChunkSize : std::min(2 * size_t{chunk_->size}, share);
   const size_t size = std::max(usual, (needed + trace::kBlockSize - 1) / trace::kBlockSize * trace::kBlockSize);
   const uint32_t sequence = is_first ? 0 : sequence_ + 1;
   trace::ChunkHeader* next = file_->add_chunk(lock, id_, sequence, size);
@@ -43,6 +47,10 @@ bool Lane::next_chunk(size_t record_size, const Lock* held) {
   sequence_ = sequence;
   commit_.store(0, std::memory_order_relaxed);
   return true;
+}
+
+void Lane::rest() {
+  if (chunk_ != &no_chunk_) madvise(chunk_, chunk_->size, MADV_DONTNEED);
 }
 
 void Lane::stop_for_lack_of_memory(const Lock* held) {

@@ -16,6 +16,8 @@ class Lane {
   };
 
   void open(const Lock& lock, TraceFile& file);
+  // Gives the chunk's memory back until the next record. The file keeps what was written.
+  void rest();
 
   // Returns the payload's place in the file, or null if recording has stopped. `held` is the lock, if the caller has
   // it.

@@ -77,6 +77,7 @@ void release_thread(void* state) {
   for (; thread != nullptr; thread = std::exchange(thread->understudy, nullptr)) {
     // A thread that was cancelled inside a call leaves that call open in its lane.
     if (!thread->is_idle()) continue;
+    thread->lane.rest();
     thread->next_idle = std::exchange(thread->process->idle_threads, thread);
   }
 }

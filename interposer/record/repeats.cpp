@@ -14,7 +14,6 @@ constexpr uint32_t kEvictionsPerSalt = 2048;
   const auto fields = call.function.fields;
   Slot seen{};
   seen.function = fields.size() <= kMaxValues ? function : 0;
-  uint64_t inputs[kMaxValues] = {};
   for (size_t i = 0; i < fields.size() && seen.function != 0; ++i) {
     if (fields[i].source == Source::kTextPointee) {
       // A name that the driver owns is known by its address until its module is unloaded.
@@ -24,10 +23,9 @@ constexpr uint32_t kEvictionsPerSalt = 2048;
       break;
     }
     seen.values[i] = call.scalar(fields[i]);
-    if (fields[i].source == Source::kValue) inputs[i] = seen.values[i];
   }
 
-  const unsigned index = slot_for(function, thread.getter_salt, inputs);
+  const unsigned index = slot_for(function, thread.getter_salt, seen.values);
   Slot& slot = slots_[index];
   bool same = seen.function != 0 && slot.function == seen.function && slot.epoch == seen.epoch;
   for (size_t i = 0; same && i < fields.size(); ++i) same = slot.values[i] == seen.values[i];

@@ -8,33 +8,33 @@ namespace cuvet::interposer {
 
 class GetterSlots {
  public:
-  // A call's slot depends on its inputs alone, so that it can be fetched while the driver works. Outputs are given as
-  // 0.
-  [[gnu::always_inline]] static unsigned slot_for(uint32_t function, uint32_t salt, std::span<const uint64_t> inputs) {
+  // For a getter that succeeded.
+  void record(Call& call, uint32_t function);
+
+  // The same for a small getter that is in a slot already. False, with nothing written, in any other case.
+  [[gnu::always_inline]] bool repeat(Lane& lane, uint32_t function, uint32_t salt,
+                                     std::span<const uint64_t> values) const {
+    const unsigned index = slot_for(function, salt, values);
+    const Slot& slot = slots_[index];
+    uint64_t differences = slot.function ^ function;
+#pragma GCC unroll 5
+    for (size_t i = 0; i < values.size(); ++i) differences |= slot.values[i] ^ values[i];
+    if (differences != 0) [[unlikely]]
+      return false;
+    return lane.append_getter_again(index);
+  }
+
+ private:
+  [[gnu::always_inline]] static unsigned slot_for(uint32_t function, uint32_t salt, std::span<const uint64_t> values) {
     constexpr uint32_t kWeights[kMaxValues] = {0x85ebca6b, 0xc2b2ae35, 0x27d4eb2f, 0x165667b1,
                                                0x7feb352d, 0x846ca68b, 0x2c1b3c6d};
     uint32_t hash = function;
 #pragma GCC unroll 5
-    for (size_t i = 0; i < inputs.size(); ++i) hash += static_cast<uint32_t>(inputs[i]) * kWeights[i];
+    for (size_t i = 0; i < values.size(); ++i) hash += static_cast<uint32_t>(values[i]) * kWeights[i];
     static_assert(trace::kGetterSlots == 1U << (32 - 25));
     return hash * (salt + kOddWeight) >> 25;
   }
-  void fetch(unsigned slot) const { __builtin_prefetch(slots_ + slot); }
 
-  // For a getter that succeeded.
-  void record(Call& call, uint32_t function);
-
-  // Whether the slot holds this call of a small getter.
-  [[nodiscard, gnu::always_inline]] bool holds(unsigned slot, uint32_t function,
-                                               std::span<const uint64_t> values) const {
-    const Slot& seen = slots_[slot];
-    uint64_t differences = seen.function ^ function;
-#pragma GCC unroll 5
-    for (size_t i = 0; i < values.size(); ++i) differences |= seen.values[i] ^ values[i];
-    return differences == 0;
-  }
-
- private:
   static constexpr uint32_t kOddWeight = 0x9e3779b1;
   static constexpr size_t kMaxValues = 7;
   struct alignas(64) Slot {

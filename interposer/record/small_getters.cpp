@@ -37,16 +37,11 @@ struct alignas(32) SmallGetter {
 
 SmallGetter small_getters[kSmallGetterCount];
 
-// 0 for a pointer.
-template <Passed kPassed>
-[[gnu::always_inline]] inline uint64_t input_of(uint64_t argument) {
-  if (kPassed == Passed::kInt) return static_cast<uint32_t>(argument);
-  return kPassed == Passed::kWord || kPassed == Passed::kStream ? argument : 0;
-}
-
 // False for a pointer to anything but the live stack, which may not be readable.
 template <Passed kPassed>
-[[gnu::always_inline]] inline bool read_output(AddressRange live_stack, uint64_t argument, uint64_t& value) {
+[[gnu::always_inline]] inline bool read_value(AddressRange live_stack, uint64_t argument, uint64_t& value) {
+  if (kPassed == Passed::kInt) value = static_cast<uint32_t>(argument);
+  if (kPassed == Passed::kWord || kPassed == Passed::kStream) value = argument;
   if (kPassed != Passed::kIntPointer && kPassed != Passed::kWordPointer) return true;
   if (argument < live_stack.begin || argument >= live_stack.end) [[unlikely]]
     return false;
@@ -68,10 +63,6 @@ template <uint32_t kIndex>
       (kShape[0] == Passed::kStream && !thread->process->driver.is_live_stream(a))) [[unlikely]] {
     return reinterpret_cast<GetterFunction>(thunk_of(*getter.hook))(a, b, c, d, e);
   }
-  uint64_t values[] = {input_of<kShape[0]>(a), input_of<kShape[1]>(b), input_of<kShape[2]>(c), input_of<kShape[3]>(d),
-                       input_of<kShape[4]>(e)};
-  const unsigned slot = GetterSlots::slot_for(getter.function, thread->getter_salt, values);
-  thread->getters.fetch(slot);
   // A signal handler that wrote to this lane meanwhile could unmap the chunk.
   thread->set_busy(true);
   thread->lane.set_getter_in_flight(getter.function);
@@ -90,11 +81,11 @@ template <uint32_t kIndex>
   if (static_cast<int>(result) != CUDA_SUCCESS) [[unlikely]]
     return write_in_full();
   const AddressRange stack{own_stack_pointer(), thread->stack.end};
-  const bool is_repeat = read_output<kShape[0]>(stack, a, values[0]) && read_output<kShape[1]>(stack, b, values[1]) &&
-                         read_output<kShape[2]>(stack, c, values[2]) && read_output<kShape[3]>(stack, d, values[3]) &&
-                         read_output<kShape[4]>(stack, e, values[4]) &&
-                         thread->getters.holds(slot, getter.function, {values, kCount}) &&
-                         thread->lane.append_getter_again(slot);
+  uint64_t values[kSmallGetterArguments] = {};
+  const bool is_repeat = read_value<kShape[0]>(stack, a, values[0]) && read_value<kShape[1]>(stack, b, values[1]) &&
+                         read_value<kShape[2]>(stack, c, values[2]) && read_value<kShape[3]>(stack, d, values[3]) &&
+                         read_value<kShape[4]>(stack, e, values[4]) &&
+                         thread->getters.repeat(thread->lane, getter.function, thread->getter_salt, {values, kCount});
   if (!is_repeat) [[unlikely]]
     return write_in_full();
   thread->lane.set_getter_in_flight(0);

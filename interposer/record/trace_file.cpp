@@ -38,9 +38,10 @@ bool within_file_size_limit(uint64_t size) {
 }
 
 int write_zeros(int file, uint64_t offset, size_t size) {
-  static char zeros[256 << 10];  // not const, which would put them into the library's file
+  static constexpr char kZeros[trace::kBlockSize] = {};
   for (size_t done = 0; done < size;) {
-    const ssize_t written = pwrite(file, zeros, std::min(sizeof zeros, size - done), static_cast<off_t>(offset + done));
+    const ssize_t written =
+        pwrite(file, kZeros, std::min(sizeof kZeros, size - done), static_cast<off_t>(offset + done));
     if (written <= 0) return written == 0 ? ENOSPC : errno;
     done += static_cast<size_t>(written);
   }
@@ -50,11 +51,9 @@ int write_zeros(int file, uint64_t offset, size_t size) {
 // Blocks are reserved first: a write to a hole of a mapping raises SIGBUS on a full disk. Returns an errno value.
 int reserve(int file, uint64_t offset, size_t size) {
   if (!within_file_size_limit(offset + size)) return EFBIG;
+  if (fallocate(file, 0, static_cast<off_t>(offset), static_cast<off_t>(size)) == 0) return 0;
   // File systems and sandboxes that lack the call refuse it with many different errors.
-  const bool is_refused = fallocate(file, 0, static_cast<off_t>(offset), static_cast<off_t>(size)) != 0;
-  if (is_refused && (errno == ENOSPC || errno == EDQUOT)) return errno;
-  // This reserves too, and brings the pages into memory in half the time that mapping them would take.
-  return write_zeros(file, offset, size);
+  return errno == ENOSPC || errno == EDQUOT ? errno : write_zeros(file, offset, size);
 }
 
 // The header alone still tells the reader what happened.
@@ -153,8 +152,13 @@ void TraceFile::stop(const Lock& lock, Loss loss, int error) {
   if (!recording_.exchange(false)) return;
   if (header_ != nullptr) publish(header_->loss, loss_code(loss, error));
   char buffer[128];
-  const char* why = loss == Loss::kSizeLimit ? "it reached --max-trace-size" : strerror_r(error, buffer, sizeof buffer);
-  say(lock, (Text() << "cannot write " << path_.view() << ": " << why << "; the program goes on unrecorded").view());
+  Text text;
+  if (loss == Loss::kSizeLimit) {
+    text << path_.view() << " has reached --max-trace-size";
+  } else {
+    text << "cannot write " << path_.view() << ": " << strerror_r(error, buffer, sizeof buffer);
+  }
+  say(lock, (text << "; the program goes on unrecorded").view());
 }
 
 void TraceFile::set_ending(trace::Ending ending) {

@@ -22,6 +22,7 @@ class TraceFile {
   // Null when recording has stopped, now or earlier.
   trace::ChunkHeader* add_chunk(const Lock&, uint32_t lane, uint32_t sequence, size_t size);
   uint32_t add_lane(const Lock&);
+  [[nodiscard]] uint32_t lanes(const Lock&) const { return lanes_; }
   void stop(const Lock&, trace::Loss loss, int error);
 
   [[nodiscard]] bool recording() const { return recording_.load(std::memory_order_relaxed); }

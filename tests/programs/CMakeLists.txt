@@ -68,6 +68,7 @@ set_target_properties(program_quiet PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBR
 program(getters getters.c program_quiet)
 program(interrupted interrupted.c program_quiet -Wl,-z,now)
 program(outgrows outgrows.c program_quiet -rdynamic)
+program(many_threads many_threads.c program_quiet)
 program(moves_driver moves_driver.c)
 
 foreach(major 12 13)

@@ -16,7 +16,7 @@ int main(int count, char** words) {
   CHECK(cuLaunchHostFunc(stream, hold, &gate));
   for (long left = atol(words[1]); left > 0; --left) {
     CHECK(cuCtxGetDevice(&device));
-    REQUIRE(cuStreamQuery(stream) == CUDA_ERROR_NOT_READY);
+    REQUIRE(cuStreamQuery(stream) == CUDA_ERROR_NOT_READY);  // the poll
   }
   sem_post(&gate);
   CHECK(cuStreamSynchronize(stream));

@@ -29,5 +29,17 @@ TEST(HostRegions, EachResidentRegionIsFoundOnce) {
   munmap(memory, kRegions * kRegionSize);
 }
 
+TEST(HostRegions, OtherWordsDoNotBringARegionUpAgain) {
+  const auto regions = std::make_unique<HostRegions>();
+  const auto address = reinterpret_cast<uint64_t>(&regions);
+  size_t found = 0;
+  for (uint64_t columns = 4100; columns < 7000; ++columns) {
+    regions->examine(columns << 32 | (address & UINT32_MAX), 0);
+    regions->examine(address, 0);
+    found += regions->take_found().size();
+  }
+  EXPECT_EQ(found, 1U);
+}
+
 }  // namespace
 }  // namespace cuvet::interposer

@@ -1,0 +1,38 @@
+// Settles by trying which of two ways of writing takes less room.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace cuvet::interposer {
+
+class Trial {
+ public:
+  static constexpr uint32_t kUsesInTurn = 2048;
+
+  [[nodiscard]] bool prefers_first() const { return way_ == 0; }
+
+  // The preferred way has been used once more.
+  void add_cost(size_t cost) {
+    spent_ += cost;
+    if (++uses_ == kUsesInTurn) [[unlikely]]
+      choose();
+  }
+
+ private:
+  // The cost of the way not taken fades, so it is tried again: the sooner, the nearer it came.
+  [[gnu::cold, gnu::noinline]] void choose() {
+    constexpr uint64_t kFading = 32;
+    costs_[way_] = spent_;
+    costs_[1 - way_] -= costs_[1 - way_] / kFading;
+    way_ = costs_[0] <= costs_[1] ? 0 : 1;
+    spent_ = uses_ = 0;
+  }
+
+  uint32_t way_;
+  uint32_t uses_;
+  uint64_t spent_;
+  uint64_t costs_[2];  // of each way's last turn
+};
+
+}  // namespace cuvet::interposer
