@@ -135,6 +135,8 @@ def calls_on_simulator(options: argparse.Namespace, folder: Path) -> None:
 
 
 def recorder_alone(options: argparse.Namespace, folder: Path) -> None:
+    if len(os.sched_getaffinity(0)) < 8:
+        print("With fewer than eight processors, the row for eight threads says little.\n")
     rounds = dict.fromkeys(["getter", "launch", "event-record", *THREADS], 30)
     compare(options, folder, [CALLS], [UNTRACED, CONTROL, RECORDED], rounds, EMPTY_DRIVER)
 

@@ -1,10 +1,13 @@
 """Traces of programs that spin, outgrow their limit or hang."""
 
+import re
 import struct
 import subprocess
 
+import pytest
 from harness import (
     CUVET,
+    IS_SANITIZED,
     PROGRAM_SOURCES,
     PROGRAMS,
     check,
@@ -17,6 +20,7 @@ from harness import (
     run_unchanged,
     shown,
     size_of,
+    untraced,
     wait_until,
 )
 
@@ -61,6 +65,27 @@ def test_check_shows_where_each_thread_of_a_hung_program_is(tmp_path):
         assert "still running" in remarks(report)
         assert "is inside cuEventSynchronize at" in cuvet("check", tmp_path).stdout
     assert outline(shown(check(tmp_path))) == expected_findings(PROGRAM_SOURCES / "hangs.c")
+
+
+def test_check_shows_where_a_running_program_spins(tmp_path):
+    command = [CUVET, "record", "--simulate", "1", "--trace", tmp_path, "--", PROGRAMS / "spins", str(1 << 60)]
+    with subprocess.Popen(command) as process:
+        try:
+            where = f"is polling with cuStreamQuery at .*spins.c:{line_of('spins.c', 'the poll')}"
+            wait_until(lambda: re.search(where, cuvet("check", tmp_path).stdout))
+            (place,) = wait_until(lambda: check(tmp_path)["summary"]["processes"][0]["polling"])
+            assert place["call"]["result"] == "CUDA_ERROR_NOT_READY"
+        finally:
+            process.terminate()
+    assert check(tmp_path)["summary"]["processes"][0]["polling"] == []
+
+
+@pytest.mark.skipif(IS_SANITIZED, reason="the sanitizers take memory of their own")
+def test_many_threads_add_little_memory(tmp_path):
+    traced = run(tmp_path, PROGRAMS / "many_threads", devices=None)
+    assert traced.summary["calls"] == 256 * 30_000 and traced.summary["complete"]
+    plain = untraced(PROGRAMS / "many_threads", devices=None)
+    assert int(traced.stdout) - int(plain.stdout) < 64 << 10
 
 
 def test_check_while_threads_are_writing(tmp_path):

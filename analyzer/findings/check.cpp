@@ -70,6 +70,7 @@ Checked check_process(const trace::TraceSource& source, size_t index, symbols::P
   checked.summary.calls = replayed.calls;
   checked.summary.nanoseconds = replayed.run.end - replayed.run.start;
   for (const model::Site& site : replayed.unfinished) checked.summary.unfinished.push_back(places.of(site).place);
+  for (const model::Site& site : replayed.polling) checked.summary.polling.push_back(places.of(site).place);
   checked.findings = judge(replayed.observations, checked.summary, places, kernels);
   std::erase_if(checked.findings,
                 [&](const Finding& finding) { return settings.disabled_rules.contains(finding.rule); });

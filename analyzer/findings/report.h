@@ -118,6 +118,7 @@ struct ProcessSummary {
   bool has_kernel_arguments = true;
   std::vector<std::string> remarks;  // what is missing and what was not checked
   std::vector<Place> unfinished;     // calls that had not returned
+  std::vector<Place> polling;        // queries that a thread keeps making
 };
 
 struct Summary {

@@ -1,3 +1,5 @@
+#include <cuda.h>
+
 #include "analyzer/rules/rules.h"
 #include "trace/reader/call_reader.h"
 
@@ -29,6 +31,32 @@ class RuleSet : public model::Observer {
   std::vector<std::unique_ptr<Rule>> rules_;
 };
 
+// A thread that spins is seldom caught inside a call, but its last one has just found the work unfinished.
+class LastPolls {
+ public:
+  explicit LastPolls(uint64_t now) : now_(now) {}
+
+  void add(const trace::Call& call) {
+    constexpr uint64_t kLongestPause = 1'000'000'000;
+    if (call.returned && call.result == CUDA_ERROR_NOT_READY && call.exit + kLongestPause > now_) {
+      by_thread_.insert_or_assign(call.thread, model::site_of(call));
+    } else {
+      by_thread_.erase(call.thread);
+    }
+  }
+
+  [[nodiscard]] std::vector<model::Site> sites() const {
+    std::vector<model::Site> sites;
+    sites.reserve(by_thread_.size());
+    for (const auto& [thread, site] : by_thread_) sites.push_back(site);
+    return sites;
+  }
+
+ private:
+  uint64_t now_;
+  std::map<uint32_t, model::Site> by_thread_;
+};
+
 }  // namespace
 
 Replayed replay(trace::ProcessTrace& trace, KernelFacts& kernels, const std::function<bool(std::string_view)>& skipped,
@@ -42,6 +70,7 @@ Replayed replay(trace::ProcessTrace& trace, KernelFacts& kernels, const std::fun
 
   Replayed replayed;
   trace::CallReader reader(trace, trace::Getters::kSkip);
+  LastPolls polls(trace.running_at().value_or(0));
   uint64_t seen = 0;
   uint64_t reported_bytes = 0;
   while (const trace::Call* call = reader.next()) {
@@ -49,11 +78,13 @@ Replayed replay(trace::ProcessTrace& trace, KernelFacts& kernels, const std::fun
     replayed.run = {seen == 0 ? call->enter : std::min(replayed.run.start, call->enter),
                     std::max({replayed.run.end, call->enter, call->exit})};
     if (!call->returned) replayed.unfinished.push_back(model::site_of(*call));
+    if (trace.running_at()) polls.add(*call);
     if (++seen % kCallsBetweenProgress == 0)
       progress(reader.bytes_read() - std::exchange(reported_bytes, reader.bytes_read()));
   }
   rules.finish();
   replayed.observations = std::move(reporter.observations());
+  replayed.polling = polls.sites();
   replayed.calls = reader.calls_read();
   return replayed;
 }

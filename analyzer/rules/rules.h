@@ -61,6 +61,7 @@ struct Replayed {
   uint64_t calls = 0;
   Period run;                           // from the first call to the last
   std::vector<model::Site> unfinished;  // calls that had not returned when the trace ended
+  std::vector<model::Site> polling;     // the queries that the threads of a running process keep making
 };
 
 // `skipped` names rules that need not run. `progress` is told now and then how many more bytes have been read.

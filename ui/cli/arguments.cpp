@@ -75,6 +75,10 @@ void Arguments::size(const std::string& name, uint64_t& bytes, const std::string
   state_->app.add_option(name, bytes, help)
       ->option_text("SIZE")
       ->transform(CLI::AsSizeValue(false))
+      ->transform([](const std::string& text) {  // the last one runs first
+        if (text.find_first_of("0123456789") == 0 && text.find('.') == std::string::npos) return text;
+        throw CLI::ValidationError(text + " is not a size; give a whole number, such as 4096, 1500MiB or 8GiB");
+      })
       ->check(CLI::Range(uint64_t{1}, uint64_t{1} << 55));
 }
 

@@ -45,12 +45,14 @@ Json process_json(const ProcessSummary& process) {
                {"kernel_arguments_checked", process.has_kernel_arguments},
                {"remarks", process.remarks},
                {"devices", Json::array()},
-               {"unfinished", Json::array()}});
+               {"unfinished", Json::array()},
+               {"polling", Json::array()}});
   for (const Gpu& gpu : process.gpus) {
     json["devices"].push_back(
         {{"device", gpu.device}, {"name", gpu.name}, {"uuid", gpu.uuid}, {"visible_as", or_null(gpu.visible_as)}});
   }
   for (const Place& place : process.unfinished) add_place(json["unfinished"].emplace_back(), place);
+  for (const Place& place : process.polling) add_place(json["polling"].emplace_back(), place);
   return json;
 }
 

@@ -57,7 +57,11 @@ class TextWriter {
       const ProcessSummary& process = summary_.processes[index];
       for (const std::string& remark : process.remarks) remarks[remark].push_back(index);
       for (const Place& place : process.unfinished) {
-        if (shown++ < kMaxShownUnfinished) write_unfinished(process, place);
+        if (shown++ < kMaxShownUnfinished)
+          write_unfinished(process, place, process.is_running ? "is inside" : "ended inside");
+      }
+      for (const Place& place : process.polling) {
+        if (shown++ < kMaxShownUnfinished) write_unfinished(process, place, "is polling with");
       }
     }
     for (const auto& [remark, processes] : remarks) {
@@ -147,10 +151,10 @@ class TextWriter {
     }
   }
 
-  void write_unfinished(const ProcessSummary& process, const Place& place) {
+  void write_unfinished(const ProcessSummary& process, const Place& place, std::string_view doing) {
     const std::string where = place.location ? " at " + position_of(*place.frame()) : "";
-    line(fmt::format("thread {} of {} {} inside {}{}", thread_of(place), process_name(process),
-                     process.is_running ? "is" : "ended", call_name(place.call), where));
+    line(fmt::format("thread {} of {} {} {}{}", thread_of(place), process_name(process), doing, call_name(place.call),
+                     where));
   }
 
   const Summary& summary_;
