@@ -2,6 +2,8 @@
 //   calls REQUESTS REPLIES   serves workers.py: reads a workload's name, and answers with nanoseconds a call
 //   calls mix N              makes about N calls in the proportions of a training step, for a large trace
 #include <cuda.h>
+#include <sched.h>
+#include <unistd.h>
 
 #include <array>
 #include <atomic>
@@ -102,6 +104,14 @@ void allocate_and_free() {
   check(cuMemFree(block));
 }
 
+// Some processors are faster than others, so every worker runs on the same one, unless it has several threads.
+void choose_processors(int threads) {
+  cpu_set_t allowed;
+  sched_getaffinity(getppid(), sizeof allowed, &allowed);
+  for (int processor = 0; threads == 1 && CPU_COUNT(&allowed) > 1; ++processor) CPU_CLR(processor, &allowed);
+  sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 // The mean time of a launch, as each of the threads sees it.
 double launch_on_threads(int count) {
   constexpr int kBatches = 8;
@@ -127,12 +137,14 @@ double launch_on_threads(int count) {
 }
 
 double measure(const std::string& workload, Lane& lane) {
+  const int threads = workload == "launch-on-8-threads" ? 8 : 1;
+  choose_processors(threads);
   if (workload == "getter") return nanoseconds_each(50'000, get_device);
   if (workload == "launch") return nanoseconds_each(kBatch, [&] { lane.launch(); });
   if (workload == "allocate-and-free") return nanoseconds_each(200, allocate_and_free);
   if (workload == "event-record") return nanoseconds_each(kBatch, [&] { lane.record(); });
   if (workload == "read-back") return nanoseconds_each(200, [&] { lane.read_back(); });
-  return launch_on_threads(workload == "launch-on-8-threads" ? 8 : 1);
+  return launch_on_threads(threads);
 }
 
 void serve(const char* requests_path, const char* replies_path) {

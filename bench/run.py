@@ -26,6 +26,7 @@ from workers import (
     ROOT,
     SANITIZER,
     UNTRACED,
+    Result,
     Worker,
     installed_methods,
     output_of,
@@ -54,10 +55,14 @@ def counted_launches(worker: Worker) -> int:
 
 
 def check_launches(workers: list[Worker]) -> None:
-    """Every worker did the same work, so each trace must hold as many launches as CUPTI or the program counted."""
+    """The control and the tools took as many turns, so each trace must hold the launches that one of them counted."""
     traces = [worker.folder / "trace" for worker in workers if worker.method == RECORDED]
-    counters = [worker for worker in workers if worker.method == CUPTI]
-    expected = counted_launches(counters[0]) if counters else int(workers[0].reply())
+    one_of = {worker.method: worker for worker in workers}
+    expected = 0
+    if CUPTI in one_of:
+        expected = counted_launches(one_of[CUPTI])
+    elif CONTROL in one_of:
+        expected = int(one_of[CONTROL].reply())
     if expected == 0 or not traces:
         print("\nThe number of launches is not checked: that takes cuvet and the CUPTI counter.")
         return
@@ -65,6 +70,14 @@ def check_launches(workers: list[Worker]) -> None:
         if (found := int(output_of(BUILD / "bench/count_calls", trace, "cuLaunchKernel"))) != expected:
             raise SystemExit(f"a trace holds {found} launches, not {expected}")
     print(f"\nEach trace holds all {expected:,} launches.")
+
+
+def columns_of(result: Result) -> str:
+    baseline = statistics.median(result.baselines)
+    unit, scale, digits = ("ms", 1e6, 3) if baseline > 1e6 else ("ns", 1, 0)
+    times = " | ".join(f"{time / scale:,.{digits}f} {unit}" for time in (baseline, result.added()))
+    low, ratio, high = statistics.quantiles(result.ratios(), n=4, method="inclusive")
+    return f"{times} | {ratio:.3f} | {low:.3f} to {high:.3f} | {result.ratio_of_totals():.3f}"
 
 
 def compare(
@@ -77,21 +90,17 @@ def compare(
 ) -> list[Worker]:
     methods = [method for method in methods if method not in options.skip]
     # A process can be a few percent fast or slow for life, so the methods that lie close together have several.
-    counts = {SANITIZER: 1, NSYS: 2, CUPTI: 2}
+    counts = {SANITIZER: 1} | dict.fromkeys([NSYS, CUPTI], max(2, options.processes // 3))
     copies = [method for method in methods for _ in range(counts.get(method, options.processes))]
     workers = [Worker(method, command, folder / str(number), environment) for number, method in enumerate(copies)]
     try:
         for worker in workers:
             worker.reply()
-        print("| Workload | Method | Time | Added | Ratio | Middle half of the rounds | Ratio of totals |")
+        print("| Workload | Method | Untraced | Added | Ratio | Middle half of the turns | Ratio of totals |")
         print("|---|---|---|---|---|---|---|")
         for workload, count in rounds.items():
             for method, result in take_turns(workers, workload, max(2, round(count * options.effort))).items():
-                unit, scale = ("ms", 1e6) if result.nanoseconds > 1e6 else ("ns", 1)
-                digits = 3 if unit == "ms" else 0
-                times = f"{result.nanoseconds / scale:,.{digits}f} {unit} | {result.added / scale:,.{digits}f} {unit}"
-                ratios = f"{result.ratio:.3f} | {result.spread()} | {result.ratio_of_totals:.3f}"
-                print(f"| {workload} | {method} | {times} | {ratios} |", flush=True)
+                print(f"| {workload} | {method} | {columns_of(result)} |", flush=True)
     finally:
         for worker in workers:
             worker.finish()
@@ -141,8 +150,12 @@ def recorder_alone(options: argparse.Namespace, folder: Path) -> None:
     compare(options, folder, [CALLS], [UNTRACED, CONTROL, RECORDED], rounds, EMPTY_DRIVER)
 
 
-def training(options: argparse.Namespace, folder: Path) -> None:
-    compare(options, folder, TORCH_STEP, installed_methods(), {"launch-bound-step": 24, "gpu-bound-step": 4}, {})
+def launch_bound(options: argparse.Namespace, folder: Path) -> None:
+    compare(options, folder, TORCH_STEP, installed_methods(), {"launch-bound-step": 30}, {})
+
+
+def gpu_bound(options: argparse.Namespace, folder: Path) -> None:
+    compare(options, folder, TORCH_STEP, installed_methods(), {"gpu-bound-step": 4}, {})
 
 
 def long_training(options: argparse.Namespace, folder: Path) -> None:
@@ -197,7 +210,12 @@ def large_traces(options: argparse.Namespace, folder: Path) -> None:
 
 
 Section = Callable[[argparse.Namespace, Path], None]
-ON_GPU: dict[str, Section] = {"calls": calls_on_gpu, "training": training, "long-training": long_training}
+ON_GPU: dict[str, Section] = {
+    "calls": calls_on_gpu,
+    "launch-bound": launch_bound,
+    "gpu-bound": gpu_bound,
+    "long-training": long_training,
+}
 ANYWHERE: dict[str, Section] = {
     "simulator": calls_on_simulator,
     "recorder": recorder_alone,

@@ -12,6 +12,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 # PyTorch is on the GPU machine only, so the type checker cannot see it.
@@ -46,6 +47,15 @@ def nanoseconds_each(step: Callable[[], None], count: int) -> float:
     return statistics.mean(times)
 
 
+def pin_threads() -> None:
+    """Every worker gets the same two processors: some are faster than others, and a move between them costs too."""
+    both = sorted(os.sched_getaffinity(os.getppid()))[-2:]
+    for thread in Path("/proc/self/task").iterdir():
+        is_autograd = "autograd" in (thread / "comm").read_text()
+        os.sched_setaffinity(int(thread.name), both[:1] if is_autograd else both)
+    os.sched_setaffinity(0, both[-1:])
+
+
 def main() -> None:
     launch_bound = make_step(width=128, batch=8, length=32)
     if sys.argv[1] == "train":
@@ -53,15 +63,13 @@ def main() -> None:
         while time.monotonic() < end:
             launch_bound()
         return
-    # Every worker gets the same two processors: some are faster than others, and a move between them costs too.
-    for thread in os.listdir("/proc/self/task"):
-        os.sched_setaffinity(int(thread), sorted(os.sched_getaffinity(os.getppid()))[-2:])
+    pin_threads()
     with open(sys.argv[1]) as requests, open(sys.argv[2], "w") as replies:
         print(0, file=replies, flush=True)
         gpu_bound = None
         for workload in map(str.strip, requests):
             if workload == "launch-bound-step":
-                print(nanoseconds_each(launch_bound, 3), file=replies, flush=True)
+                print(nanoseconds_each(launch_bound, 2), file=replies, flush=True)
             else:
                 gpu_bound = gpu_bound or make_step(width=1024, batch=8, length=512)
                 print(nanoseconds_each(gpu_bound, 1), file=replies, flush=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 import random
 import select
@@ -86,37 +87,37 @@ class Worker:
 
 @dataclass
 class Result:
-    """Times of one workload under one method, against the untraced workers of the same rounds."""
+    """The turns of one method at one workload."""
 
-    nanoseconds: float
-    ratio: float
-    added: float
-    ratio_of_totals: float  # unlike the medians, it counts what happens only now and then
-    ratios: list[float] = field(default_factory=list)  # one for each round
+    times: list[float] = field(default_factory=list)
+    baselines: list[float] = field(default_factory=list)  # the mean of the untraced turns before and after each
 
-    def spread(self) -> str:
-        low, _, high = statistics.quantiles(self.ratios, n=4)
-        return f"{low:.3f} to {high:.3f}"
+    def ratios(self) -> list[float]:
+        return [time / baseline for time, baseline in zip(self.times, self.baselines, strict=True)]
+
+    def added(self) -> float:
+        return statistics.median(time - baseline for time, baseline in zip(self.times, self.baselines, strict=True))
+
+    def ratio_of_totals(self) -> float:
+        """Unlike the medians, it counts what happens only now and then."""
+        return sum(self.times) / sum(self.baselines)
 
 
 def take_turns(workers: list[Worker], workload: str, rounds: int) -> dict[str, Result]:
-    times: dict[str, list[float]] = {worker.method: [] for worker in workers}
-    means: dict[str, list[float]] = {method: [] for method in times}
+    """A shared machine's speed changes within a second, so every turn lies between two untraced ones."""
+    untraced = itertools.cycle([worker for worker in workers if worker.method == UNTRACED])
+    others = [worker for worker in workers if worker.method != UNTRACED]
+    results = {worker.method: Result() for worker in others}
+    for worker in workers:
+        worker.run(workload)
     order = random.Random(0)
-    for turn in range(rounds + 1):
-        seen: dict[str, list[float]] = {method: [] for method in times}
-        for worker in order.sample(workers, len(workers)):
-            if worker.method != SANITIZER or turn <= SANITIZER_ROUNDS:
-                seen[worker.method].append(worker.run(workload))
-        for method in times:
-            if turn > 0 and seen[method]:
-                times[method].append(statistics.median(seen[method]))
-                means[method].append(statistics.mean(seen[method]))
-    results = {}
-    for method, own in times.items():
-        pairs = list(zip(own, times[UNTRACED], strict=False))
-        ratios = [time / base for time, base in pairs]
-        added = statistics.median(time - base for time, base in pairs)
-        totals = sum(means[method]) / sum(means[UNTRACED][: len(own)])
-        results[method] = Result(statistics.median(own), statistics.median(ratios), added, totals, ratios)
+    before = next(untraced).run(workload)
+    for number in range(rounds):
+        for worker in order.sample(others, len(others)):
+            if worker.method == SANITIZER and number >= SANITIZER_ROUNDS:
+                continue
+            results[worker.method].times.append(worker.run(workload))
+            after = next(untraced).run(workload)
+            results[worker.method].baselines.append((before + after) / 2)
+            before = after
     return results
