@@ -41,7 +41,7 @@ Launch Launch::kept() const {
   Launch copy = *this;
   if (own_bytes != nullptr || arguments.empty()) return copy;
   const auto bytes = std::make_shared_for_overwrite<uint8_t[]>(arguments.size());  // NOLINT(*-c-arrays)
-  std::ranges::copy(arguments, bytes.get());
+  std::memcpy(bytes.get(), arguments.data(), arguments.size());
   copy.arguments = {bytes.get(), arguments.size()};
   copy.own_bytes = bytes;
   return copy;

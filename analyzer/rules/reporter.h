@@ -3,7 +3,9 @@
 
 #include <deque>
 #include <map>
+#include <unordered_map>
 
+#include "analyzer/model/combine.h"
 #include "analyzer/rules/observation.h"
 
 namespace cuvet::rules {
@@ -51,13 +53,22 @@ class Reporter {
   std::deque<Observation>& observations() { return observations_; }
 
  private:
+  struct Key {
+    uint32_t stack;
+    uint64_t variant;
+    std::string_view rule;
+    bool operator==(const Key&) const = default;
+  };
+  struct HashOfKey {
+    size_t operator()(const Key& key) const { return model::combine(model::combine(0, key.stack), key.variant); }
+  };
   struct Seen {
     ObservationId id;
     uint64_t last_call = 0;
   };
 
   std::deque<Observation> observations_;
-  std::map<std::tuple<uint32_t, uint64_t, std::string_view>, Seen> seen_;
+  std::unordered_map<Key, Seen, HashOfKey> seen_;
   std::map<model::ObjectId, ObservationId> blamed_;
   uint64_t explained_call_ = UINT64_MAX;
   ObservationId explanation_ = 0;
