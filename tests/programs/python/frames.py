@@ -3,20 +3,10 @@
 import asyncio
 import atexit
 import ctypes
-import json
-import sys
 import threading
 
 import driver
-
-
-def report():
-    frame, stack = sys._getframe(1), []
-    while frame:
-        stack.append(f"{frame.f_code.co_filename}:{frame.f_lineno}")
-        frame = frame.f_back
-    print(json.dumps(stack))
-    return 1
+from own_stack import report
 
 
 def probe():

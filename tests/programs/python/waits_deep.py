@@ -1,24 +1,13 @@
 """Waits for one lasting worker under stacks that differ in a single frame, and prints each stack."""
 
 import ctypes
-import json
 import sys
 import time
 
 import driver
+from own_stack import report
 
 library = ctypes.CDLL(sys.argv[1])
-
-
-def report():
-    # Long enough for the worker to look again.
-    time.sleep(0.002)
-    frame, stack = sys._getframe(1), []
-    while frame:
-        stack.append(f"{frame.f_code.co_filename}:{frame.f_lineno}")
-        frame = frame.f_back
-    print(json.dumps(stack))
-    return 1
 
 
 # A generator's frame lies apart from the others.
@@ -28,6 +17,7 @@ def generator(depth, odd_one):
 
 def descend(depth, odd_one):
     if depth == 0:
+        time.sleep(0.002)  # long enough for the worker to look again
         return library.mark_on_lasting_worker(report())
     if depth == odd_one:
         return descend(depth - 1, odd_one)
