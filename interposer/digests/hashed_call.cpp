@@ -76,7 +76,6 @@ bool take_turn(const Process* process) {
 template <class Use>
 void for_each_pointer(Call& call, Use use) {
   const std::span<const uint8_t> bytes = call.thread.kernels.arguments.view();
-  if (bytes.empty() || !call.memory.readable(reinterpret_cast<uintptr_t>(bytes.data()), bytes.size())) return;
   for (size_t offset = 0; offset + 8 <= bytes.size(); offset += 8) {
     const uint64_t word = load_word(&bytes[offset]);
     if (word >> 32 != 0 && word >> 56 == 0) use(offset, word);
