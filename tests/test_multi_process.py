@@ -11,6 +11,8 @@ LEAKS = PROGRAMS / "leaks"
 # Everything stays on this machine: no remote agent, no scheduler, and only the loopback interface.
 MPIRUN_OPTIONS = ("mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none")
 MPIRUN_OPTIONS += ("--mca", "oob_tcp_if_include", "lo")
+# From 32 ranks on, Open MPI 4.1 starts them on threads, and then sometimes waits for ever for ranks that end at once.
+MPIRUN_OPTIONS += ("--mca", "odls_base_cutoff", "1000")
 MPIRUN = (*MPIRUN_OPTIONS, "--mca", "plm", "isolated")
 needs_mpi = pytest.mark.skipif(not shutil.which("mpirun"), reason="needs Open MPI")
 
