@@ -1,4 +1,4 @@
-"""Takes trace files apart and builds them, from docs/trace-format.md and with no code of the reader."""
+"""Takes trace files apart and builds them, from docs/contributing/trace-format.md and with no code of the reader."""
 
 import functools
 import io

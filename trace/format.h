@@ -1,5 +1,5 @@
-// The trace file format, as docs/trace-format.md describes it. Every number here is stored in traces: add, never
-// change.
+// The trace file format, as docs/contributing/trace-format.md describes it. Every number here is stored in traces, so
+// add new numbers and never change existing ones.
 #pragma once
 
 #include <cstddef>
