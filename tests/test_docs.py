@@ -1,11 +1,11 @@
-"""Checks that the manual's links lead somewhere, and that the pages which the source files name exist."""
+"""Checks the manual: its links resolve, the pages that source files name exist, and the tutorial is true."""
 
 import re
-from pathlib import Path
+import sys
 
 import pytest
+from harness import ROOT, cuvet
 
-ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", ROOT / "samples/README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 SOURCE_FOLDERS = ["analyzer", "bench", "cmake", "docs", "interposer", "samples", "simulator", "tests", "trace", "ui"]
 SOURCE_SUFFIXES = {".c", ".cpp", ".h", ".js", ".md", ".py", ".txt"}
@@ -47,3 +47,14 @@ def test_pages_named_in_source_files_exist():
     named = {name for path in files for name in re.findall(r"\bdocs/[\w/-]+\.md", path.read_text(errors="replace"))}
     assert "docs/ci.md" in named
     assert [name for name in named if not (ROOT / name).exists()] == []
+
+
+def test_the_tutorial_shows_what_cuvet_prints(tmp_path):
+    tutorial = (ROOT / "docs/tutorial.md").read_text()
+    script, finding, summary_after_fix = re.findall(r"```(?:python|text)\n(.*?)```", tutorial, flags=re.DOTALL)
+    *start, free, clear = script.splitlines(keepends=True)
+    for lines, status, shown in [([*start, free, clear], 1, finding), ([*start, clear, free], 0, summary_after_fix)]:
+        (tmp_path / "clear.py").write_text("".join(lines))
+        trace = tmp_path / f"trace-{status}"
+        done = cuvet("run", "--simulate", "1", "--trace", trace, "--", sys.executable, "clear.py", cwd=tmp_path)
+        assert (done.returncode, done.stderr) == (status, shown)
