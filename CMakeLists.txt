@@ -3,6 +3,7 @@ project(cuvet VERSION 0.1.0 DESCRIPTION "Finds host-side CUDA bugs in unmodified
 
 option(CUVET_BUILD_TESTS "Build the tests" ON)
 option(CUVET_BUILD_SAMPLES "Build the samples" ON)
+option(CUVET_GPU_TEST_PROGRAMS_ONLY "Build only the programs that the GPU tests run under an installed cuvet" OFF)
 option(CUVET_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -28,6 +29,13 @@ set(CUVET_LIB_DIR ${PROJECT_BINARY_DIR}/lib)
 find_package(Python3 3.8 REQUIRED COMPONENTS Interpreter)
 find_package(Threads REQUIRED)
 include(cmake/CudaToolkit.cmake)
+# These need nothing but the CUDA Toolkit, so they build on a machine that lacks the analyzer's libraries.
+if(CUVET_GPU_TEST_PROGRAMS_ONLY)
+  add_subdirectory(samples)
+  add_subdirectory(tests/conformance)
+  include(cmake/CuptiCounter.cmake)
+  return()
+endif()
 include(cmake/Embed.cmake)
 include(cmake/Libraries.cmake)
 

@@ -13,11 +13,8 @@ target_link_libraries(bench_count_calls PRIVATE cuvet_trace)
 set_target_properties(bench_count_calls PROPERTIES OUTPUT_NAME count_calls)
 add_dependencies(bench bench_calls bench_empty_driver bench_count_calls)
 
-if(CUVET_CUPTI_INCLUDE AND CUVET_CUPTI)
-  add_library(bench_cupti_counter MODULE cupti_counter.cpp)
-  target_include_directories(bench_cupti_counter SYSTEM PRIVATE ${CUVET_CUPTI_INCLUDE})
-  target_link_libraries(bench_cupti_counter PRIVATE cuda::headers ${CUVET_CUPTI})
-  set_target_properties(bench_cupti_counter PROPERTIES OUTPUT_NAME cupti_counter)
+include(${PROJECT_SOURCE_DIR}/cmake/CuptiCounter.cmake)
+if(TARGET bench_cupti_counter)
   add_dependencies(bench bench_cupti_counter)
 endif()
 

@@ -20,6 +20,8 @@ INTERPOSER = PREFIX / "lib/libcuvet.so"
 SIMULATOR = PREFIX / "lib/cuvet/simulator"
 PROGRAMS = BUILD / "tests/programs"
 PROGRAM_SOURCES = ROOT / "tests/programs"
+FRAMEWORKS = ROOT / "tests/frameworks"
+TRACES = ROOT / "tests/fixtures/traces"
 IS_SANITIZED = "CUVET_TEST_SANITIZED" in os.environ
 # Each way of reading a trace. OUT is a path to write, and OTHER a second trace.
 READERS = {
@@ -34,14 +36,8 @@ READERS = {
     "diff": ["diff", "OTHER"],
 }
 
-
-def has_gpu():
-    return (
-        bool(shutil.which("nvidia-smi")) and subprocess.run(["nvidia-smi", "-L"], capture_output=True).returncode == 0
-    )
-
-
-needs_gpu = pytest.mark.skipif(not has_gpu(), reason="needs an NVIDIA GPU")
+# `./dev test-gpu` runs the tests with this mark. Elsewhere conftest.py skips them if there is no GPU.
+needs_gpu = pytest.mark.needs_gpu
 
 
 def execute(*command, env=None, timeout=300, **options):

@@ -3,11 +3,10 @@
 import shutil
 
 import pytest
-from harness import ROOT, execute, expected_findings, needs_gpu, outline, run
+from harness import FRAMEWORKS, execute, expected_findings, needs_gpu, outline, run, succeed
 
 pytestmark = needs_gpu
 
-FOLDER = ROOT / "tests/frameworks"
 SLOW_PATTERNS = {"sync-in-loop", "busy-poll", "alloc-churn", "repeated-compile", "pageable-copy"}
 
 
@@ -25,8 +24,14 @@ def assert_unchanged_and_silent(folder, *command, options=()):
     return result
 
 
+def compiled(source, folder):
+    program = folder / "program"
+    succeed("nvcc", "-g", "-O1", "-o", program, source, "-lcublas")
+    return program
+
+
 def programs(pattern):
-    return pytest.mark.parametrize("source", sorted(FOLDER.glob(pattern)), ids=lambda path: path.stem)
+    return pytest.mark.parametrize("source", sorted(FRAMEWORKS.glob(pattern)), ids=lambda path: path.stem)
 
 
 @programs("correct/*.py")
@@ -36,9 +41,7 @@ def test_correct_script(source, tmp_path):
 
 @programs("correct/*.cu")
 def test_correct_program_with_the_static_runtime(source, tmp_path):
-    program = tmp_path / "program"
-    built = execute("nvcc", "-g", "-O1", "-o", program, source, "-lcublas")
-    assert built.returncode == 0, built.stderr
+    program = compiled(source, tmp_path)
     (tmp_path / "stripped").mkdir()
     assert execute("strip", shutil.copy(program, tmp_path / "stripped")).returncode == 0
     assert_unchanged_and_silent(tmp_path, program)
@@ -47,7 +50,7 @@ def test_correct_program_with_the_static_runtime(source, tmp_path):
 
 def test_under_torchrun(tmp_path):
     launcher = ["python3", "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=1"]
-    result = assert_unchanged_and_silent(tmp_path, *launcher, FOLDER / "correct/torch_ddp.py")
+    result = assert_unchanged_and_silent(tmp_path, *launcher, FRAMEWORKS / "correct/torch_ddp.py")
     assert "0" in [process["rank"] for process in result.summary["processes"]]
 
 

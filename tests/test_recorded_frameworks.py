@@ -1,33 +1,37 @@
 """The analyzer on what real frameworks did on a real GPU, with no GPU and none of their binaries.
 
 Each trace is `cuvet pack --scrub` of the program of the same name in tests/frameworks, run on an H100 or H200.
+`./dev test-gpu --record` makes them.
 """
 
 import pytest
-from harness import ROOT, check, cuvet, expected_findings, outline, shown
+from harness import FRAMEWORKS, TRACES, check, cuvet, expected_findings, outline, shown
 from test_frameworks import about_correctness
 
-TRACES = ROOT / "tests/fixtures/traces"
+
+def programs_in(folder):
+    sources = sorted((FRAMEWORKS / folder).glob("*.*"))
+    assert sources
+    return pytest.mark.parametrize("source", sources, ids=lambda source: source.stem)
 
 
-def recorded(folder):
-    sources = sorted((ROOT / "tests/frameworks" / folder).glob("*.*"))
-    kept = [source for source in sources if (TRACES / f"{source.stem}.cuvet.zst").exists()]
-    assert kept
-    return pytest.mark.parametrize("source", kept, ids=lambda source: source.stem)
+def report_on(source):
+    trace = TRACES / f"{source.stem}.cuvet.zst"
+    assert trace.exists(), f"{source.name} has no trace: run `./dev test-gpu --record` on a machine with a GPU"
+    return check(trace)
 
 
-@recorded("correct")
+@programs_in("correct")
 def test_correct_program_is_silent(source):
-    report = check(TRACES / f"{source.stem}.cuvet.zst")
+    report = report_on(source)
     assert outline(about_correctness(shown(report))) == []
     assert report["summary"]["complete"]
     assert report["summary"]["calls"] > 500
 
 
-@recorded("buggy")
+@programs_in("buggy")
 def test_planted_bug_is_found_at_its_line(source):
-    report = check(TRACES / f"{source.stem}.cuvet.zst")
+    report = report_on(source)
     assert outline(about_correctness(shown(report))) == expected_findings(source)
 
 
@@ -39,5 +43,5 @@ def test_what_a_framework_does_on_purpose_is_a_note_with_its_reason():
 def test_a_worker_thread_shows_the_line_that_waits_for_it():
     calls = cuvet("dump", TRACES / "torch_train.cuvet.zst", "--thread", "pt_autograd_0", "--no-getters", "--lines")
     lines = {int(call.rpartition(":")[2]) for call in calls.stdout.splitlines() if "cuLaunchKernel(" in call}
-    source = (ROOT / "tests/frameworks/correct/torch_train.py").read_text().splitlines()
+    source = (FRAMEWORKS / "correct/torch_train.py").read_text().splitlines()
     assert [".backward()" in source[line - 1] for line in lines] == [True]
