@@ -15,3 +15,8 @@ cuvet_find_library(dw elfutils/libdw.h)
 cuvet_find_library(elf gelf.h)
 cuvet_find_library(zstd zstd.h)
 cuvet_find_library(lz4 lz4.h)
+
+# It has only headers. Its own CMake package is not used, because the name of its target differs between versions.
+find_path(CUVET_utfcpp_INCLUDE utf8/checked.h PATH_SUFFIXES utf8cpp REQUIRED)
+add_library(system::utfcpp INTERFACE IMPORTED)
+target_include_directories(system::utfcpp INTERFACE ${CUVET_utfcpp_INCLUDE})

@@ -13,7 +13,7 @@ from pathlib import Path
 GLIBC = re.compile(r"(ld-linux-x86-64|lib(c|m|dl|rt|pthread))\.so\.\d")
 UNWINDER = "libunwind-x86_64.so.8"
 # Packages whose code is compiled into cuvet's own files.
-COMPILED_IN = ("cli11", "nlohmann_json", "zstd-static", "lz4-c-static")
+COMPILED_IN = ("cli11", "nlohmann_json", "utfcpp", "zstd-static", "lz4-c-static")
 DT_SONAME, DT_SYMBOLIC, PT_DYNAMIC = 14, 16, 2
 
 

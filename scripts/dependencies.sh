@@ -62,7 +62,8 @@ need_build_tools() {
   need_packages g++="${CXX:-g++}" cmake=cmake ninja-build=ninja python3=python3 \
     'libunwind-dev=<libunwind.h>' 'libdw-dev=<elfutils/libdw.h>' 'libfmt-dev=<fmt/format.h>' \
     'libcli11-dev=<CLI/CLI.hpp>' 'libzstd-dev=<zstd.h>' 'liblz4-dev=<lz4.h>' \
-    'nlohmann-json3-dev=<nlohmann/json.hpp>' 'libgtest-dev=<gtest/gtest.h>' 'libgmock-dev=<gmock/gmock.h>'
+    'libutfcpp-dev=<utf8cpp/utf8.h>' 'nlohmann-json3-dev=<nlohmann/json.hpp>' \
+    'libgtest-dev=<gtest/gtest.h>' 'libgmock-dev=<gmock/gmock.h>'
 }
 
 # need_conda_cuda VERSION sets cuda_root to conda-forge's toolkit. It returns 1 when there is no conda tool.

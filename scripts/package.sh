@@ -4,7 +4,7 @@
 # The oldest glibc that the tarball runs on is this sysroot's. libunwind and fmt are the versions that Debian tests.
 need_portable_toolchain() {
   local packages=(gxx_linux-64=13 sysroot_linux-64=2.28 elfutils libunwind=1.6 fmt=9.1 cli11=2.3 nlohmann_json
-    zstd-static lz4-c-static patchelf)
+    utfcpp=3.2 zstd-static lz4-c-static patchelf)
   need_environment portable "${packages[@]}" || fail "the tarball needs micromamba or conda, for ${packages[*]}"
   portable=$(realpath .deps/portable)
 }

@@ -5,8 +5,8 @@
 #include "analyzer/findings/ownership.h"
 #include "analyzer/findings/process_kernels.h"
 #include "analyzer/rules/describe.h"
-#include "analyzer/toolchain/text.h"
 #include "trace/reader/call.h"
+#include "analyzer/text/strings.h"
 
 namespace cuvet::diff {
 namespace {
@@ -32,7 +32,7 @@ std::string actor(const Event& event, const Side& side) {
 std::string instructions_of(std::string_view ptx) {
   std::string code;
   while (!ptx.empty()) {
-    const std::string_view line = toolchain::trimmed(toolchain::take_line(ptx));
+    const std::string_view line = text::trimmed(text::take_line(ptx));
     if (!line.empty() && !line.starts_with("//") && !line.starts_with(".loc\t") && !line.starts_with(".loc ") &&
         !line.starts_with(".file"))
       (code += line) += '\n';
@@ -41,7 +41,7 @@ std::string instructions_of(std::string_view ptx) {
 }
 
 std::string entry_of(std::string_view ptx, const std::string& symbol) {
-  const std::string_view rest = toolchain::after(ptx, ".entry " + symbol + "(");
+  const std::string_view rest = text::after(ptx, ".entry " + symbol + "(");
   return instructions_of(rest.substr(0, rest.find("\n}")));
 }
 

@@ -6,9 +6,9 @@
 #include <nlohmann/json.hpp>
 
 #include "analyzer/findings/stable_name.h"
-#include "analyzer/findings/text_file.h"
 #include "analyzer/rules/describe.h"
 #include "trace/reader/error.h"
+#include "analyzer/text/strings.h"
 
 namespace cuvet::findings {
 namespace {
@@ -21,13 +21,13 @@ constexpr size_t kFingerprintDigits = 16;
 std::string word_at(const json& object, const char* key) {
   const auto found = object.find(key);
   if (found == object.end() || !found->is_string()) return {};
-  std::string word(trimmed(found->get_ref<const std::string&>()));
+  std::string word(text::trimmed(found->get_ref<const std::string&>()));
   for (char& c : word) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   return word;
 }
 
 json parse_report(std::string_view text) {
-  if (trimmed(text).empty()) throw trace::Error("it is empty");
+  if (text::trimmed(text).empty()) throw trace::Error("it is empty");
   json report;
   try {
     report = json::parse(text, nullptr, true, /*ignore_comments=*/true);

@@ -8,9 +8,11 @@
 
 #include "analyzer/findings/known.h"
 #include "analyzer/findings/stable_name.h"
-#include "analyzer/findings/text_file.h"
 #include "analyzer/rules/describe.h"
 #include "trace/reader/error.h"
+#include "analyzer/text/strings.h"
+#include "analyzer/text/escape.h"
+#include "analyzer/text/encodings.h"
 
 namespace cuvet::findings {
 namespace {
@@ -22,7 +24,7 @@ bool is_control(char c) { return static_cast<uint8_t>(c) < 0x20 || c == 0x7f; }
 
 // A `#` inside a word is no comment: C++ numbers its lambdas with one.
 std::string_view without_comment(std::string_view line) {
-  return line.starts_with('#') ? "" : trimmed(line.substr(0, std::min(line.find(" #"), line.find("\t#"))));
+  return line.starts_with('#') ? "" : text::trimmed(line.substr(0, std::min(line.find(" #"), line.find("\t#"))));
 }
 
 // As in LeakSanitizer, a pattern matches any part of a name unless ^ or $ ties it to an end.
@@ -42,7 +44,7 @@ auto position_of(const Place& place) {
 
 // Whatever reading the file would change becomes a wildcard.
 std::string literal(std::string_view name) {
-  const bool survives = plain_text(name) == name;
+  const bool survives = text::plain_text(name) == name;
   std::string pattern;
   for (const char c : name) {
     const bool starts_comment = c == '#' && pattern.ends_with(' ');
@@ -98,7 +100,7 @@ bool Suppressions::Entry::covers(const Finding& finding) const {
 void Suppressions::add(std::string_view text, const std::string& file, const RuleNamer& rule_named) {
   for (size_t number = 1; !text.empty(); ++number) {
     const size_t end = std::min(text.find('\n'), text.size());
-    const std::string_view line = without_comment(trimmed(text.substr(0, end)));
+    const std::string_view line = without_comment(text::trimmed(text.substr(0, end)));
     text.remove_prefix(std::min(end + 1, text.size()));
     if (line.empty()) continue;
     Entry entry{.origin = fmt::format("{}:{}", file, number)};
@@ -106,15 +108,15 @@ void Suppressions::add(std::string_view text, const std::string& file, const Rul
       if (line.size() > kMaxLineBytes || std::ranges::any_of(line, [](char c) { return is_control(c) && c != '\t'; }))
         throw trace::Error("this is not a line of text; is it a suppressions file?");
       const size_t colon = line.find(':');
-      const std::string_view rule = trimmed(line.substr(0, colon));
-      std::string_view pattern = colon == std::string_view::npos ? "" : trimmed(line.substr(colon + 1));
+      const std::string_view rule = text::trimmed(line.substr(0, colon));
+      std::string_view pattern = colon == std::string_view::npos ? "" : text::trimmed(line.substr(colon + 1));
       entry.is_for_own_frame = pattern.starts_with('@');
-      pattern = trimmed(pattern.substr(entry.is_for_own_frame ? 1 : 0));
+      pattern = text::trimmed(pattern.substr(entry.is_for_own_frame ? 1 : 0));
       if (rule.empty() || pattern.empty()) {
         throw trace::Error(fmt::format("expected RULE:PATTERN, such as leak:load_model, or a comment after #, not `{}`",
-                                       line.substr(0, kMaxQuotedBytes)));
+                                       text::first_bytes(line, kMaxQuotedBytes)));
       }
-      if (rule != "*") entry.rule = rule_named(rule.substr(0, kMaxQuotedBytes));
+      if (rule != "*") entry.rule = rule_named(text::first_bytes(rule, kMaxQuotedBytes));
       entry.glob = glob_of(pattern);
       entry.written =
           fmt::format("{}:{}{}", rule == "*" ? rule : entry.rule, entry.is_for_own_frame ? "@" : "", pattern);

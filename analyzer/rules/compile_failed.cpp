@@ -7,7 +7,8 @@
 #include "analyzer/rules/rule.h"
 #include "analyzer/toolchain/compile_log.h"
 #include "analyzer/toolchain/known_causes.h"
-#include "analyzer/toolchain/text.h"
+#include "analyzer/text/strings.h"
+#include "analyzer/text/escape.h"
 
 namespace cuvet::rules {
 namespace {
@@ -51,22 +52,20 @@ bool was_cancelled(const trace::Call& call) {
 bool links(const trace::Call& call) { return call.function->name.ends_with("LinkComplete"); }
 
 std::string command_text(const std::vector<std::string>& words) {
-  std::string text;
-  for (const std::string& word : words) text += (text.empty() ? "" : " ") + toolchain::shell_quoted(word);
-  return toolchain::printable(text, kMaxCommandLength);
+  return text::cleaned(text::shell_command(words), kMaxCommandLength);
 }
 
 std::string_view line_of(std::string_view text, int number) {
-  while (--number > 0 && !text.empty()) toolchain::take_line(text);
-  return toolchain::take_line(text);
+  while (--number > 0 && !text.empty()) text::take_line(text);
+  return text::take_line(text);
 }
 
 // Adds the name before the first parenthesis that follows each `marker`.
 void add_kernel_names(std::string_view text, std::string_view marker, std::set<std::string>& names) {
   const auto is_letter = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '$'; };
-  while (!(text = toolchain::after(text, marker)).empty()) {
-    for (std::string_view rest = text.substr(0, 4096); toolchain::contains(rest, "(");
-         rest = toolchain::after(rest, "(")) {
+  while (!(text = text::after(text, marker)).empty()) {
+    for (std::string_view rest = text.substr(0, 4096); text::contains(rest, "(");
+         rest = text::after(rest, "(")) {
       std::string_view name = rest.substr(0, rest.find('('));
       name = name.substr(0, name.find_last_not_of(" \t\r\n") + 1);
       name.remove_prefix(
@@ -192,7 +191,7 @@ class CompileFailed : public Rule {
       const Input* input = error.line == 0 ? nullptr : input_named(call, compilation, error.file);
       const std::string text = input == nullptr ? "" : text_of(*input);
       if (const std::string_view line = line_of(text, error.line); !line.empty())
-        observation.details.push_back(fmt::format("{:>6} | {}", error.line, toolchain::printable(line, 200)));
+        observation.details.push_back(fmt::format("{:>6} | {}", error.line, text::cleaned(line, 200)));
     }
     if (total > errors.size()) observation.details.push_back(fmt::format("the log has {}", counted(total, "error")));
   }
@@ -203,7 +202,7 @@ class CompileFailed : public Rule {
     if (compilation.compiler != Library::kNvrtc)
       return links(call) && compilation.inputs.size() > 1 ? nullptr : &compilation.inputs.back();
     const auto found = std::ranges::find(compilation.inputs, file,
-                                         [](const Input& input) { return toolchain::printable(input.name); });
+                                         [](const Input& input) { return text::cleaned(input.name); });
     if (found != compilation.inputs.end()) return &*found;
     return file == "default_program" ? compilation.inputs.data() : nullptr;
   }

@@ -15,7 +15,8 @@
 #include <system_error>
 #include <thread>
 
-#include "analyzer/toolchain/text.h"
+#include "analyzer/text/escape.h"
+
 
 namespace cuvet::toolchain {
 namespace {
@@ -145,9 +146,9 @@ std::string Workshop::shown(const std::vector<std::string>& command) const {
   std::vector<std::string> words;
   words.reserve(command.size());
   for (const std::filesystem::path word : command) {
-    words.push_back(shell_quoted((word.parent_path() == folder_ ? word.filename() : word).string()));
+    words.push_back((word.parent_path() == folder_ ? word.filename() : word).string());
   }
-  return fmt::format("{}", fmt::join(words, " "));
+  return text::shell_command(words);
 }
 
 }  // namespace cuvet::toolchain

@@ -6,7 +6,8 @@
 #include <unordered_set>
 
 #include "analyzer/toolchain/log_lines.h"
-#include "analyzer/toolchain/text.h"
+#include "analyzer/text/strings.h"
+#include "analyzer/text/escape.h"
 
 namespace cuvet::toolchain {
 namespace {
@@ -39,7 +40,7 @@ constexpr auto kClosingRemarks = std::to_array<std::string_view>(
 std::optional<int> take_last_number(std::string_view& text) {
   const size_t colon = text.find_last_not_of("0123456789");
   if (colon == kNone || text[colon] != ':') return std::nullopt;
-  const auto number = leading_number(text.substr(colon + 1));
+  const auto number = text::leading_number(text.substr(colon + 1));
   if (number) text = text.substr(0, colon);
   return number;
 }
@@ -50,18 +51,18 @@ CompileError at_place(std::string_view place, std::string_view message) {
   if (const size_t prefix = place.rfind(": "); prefix != kNone) place.remove_prefix(prefix + 2);
   std::optional<int> line;
   if (const size_t comma = place.rfind(", line "); comma != kNone) {
-    line = leading_number(after(place.substr(comma), ", line "));
+    line = text::leading_number(text::after(place.substr(comma), ", line "));
     place = place.substr(0, comma);
-    if (place.starts_with("ptxas ")) place = after(place, " ");
+    if (place.starts_with("ptxas ")) place = text::after(place, " ");
     if (place.size() >= 2 && place.starts_with('"')) place = place.substr(1, place.size() - 2);
     if (place == "application ptx input") place = {};
   } else if (const size_t open = place.rfind('('); open != kNone && place.ends_with(')')) {
-    line = leading_number(place.substr(open + 1));
+    line = text::leading_number(place.substr(open + 1));
     place = place.substr(0, open);
   } else if (const auto last = take_last_number(place)) {
     line = take_last_number(place).value_or(*last);
   }
-  return {line ? printable(place) : "", line.value_or(0), printable(trimmed(message))};
+  return {line ? text::cleaned(place) : "", line.value_or(0), text::cleaned(text::trimmed(message))};
 }
 
 // The HPC SDK's back end and driver: "NVC++-S-0155-message (file: 3)" and "nvc++-Error-message".
@@ -69,24 +70,24 @@ std::optional<CompileError> parse_hpc_error(std::string_view line) {
   const std::string_view tool = line.substr(0, line.find('-'));
   const std::string_view rest = line.substr(tool.size());
   if ((tool == "nvc++" || tool == "nvc") && (rest.starts_with("-Error-") || rest.starts_with("-Fatal-"))) {
-    return at_place("", after(rest.substr(1), "-"));
+    return at_place("", text::after(rest.substr(1), "-"));
   }
   if (tool != "NVC++" || !(rest.starts_with("-S-") || rest.starts_with("-F-"))) return std::nullopt;
-  const std::string_view message = after(rest.substr(3), "-");
+  const std::string_view message = text::after(rest.substr(3), "-");
   const size_t open = message.rfind(" (");
   const std::string_view place = open == kNone ? "" : message.substr(open + 2);
-  const auto number = leading_number(after(place, ": "));
+  const auto number = text::leading_number(text::after(place, ": "));
   if (!number) return at_place("", message);
-  return CompileError{printable(place.substr(0, place.find(": "))), *number,
-                      printable(trimmed(message.substr(0, open)))};
+  return CompileError{text::cleaned(place.substr(0, place.find(": "))), *number,
+                      text::cleaned(text::trimmed(message.substr(0, open)))};
 }
 
 // What may stand before a severity: nothing, a place and its punctuation, or a tool's name and a space.
 std::optional<std::string_view> place_before_severity(std::string_view text) {
   if (!text.empty() && !text.ends_with(' ')) return std::nullopt;
-  text = trimmed(text);
+  text = text::trimmed(text);
   if (text.ends_with(':') || text.ends_with(';')) return text.substr(0, text.size() - 1);
-  return contains(text, " ") ? std::nullopt : std::optional<std::string_view>("");
+  return text::contains(text, " ") ? std::nullopt : std::optional<std::string_view>("");
 }
 
 std::optional<CompileError> parse_error(std::string_view line) {

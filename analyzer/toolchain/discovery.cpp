@@ -6,7 +6,8 @@
 #include <fstream>
 #include <set>
 
-#include "analyzer/toolchain/text.h"
+#include "analyzer/text/strings.h"
+
 
 namespace cuvet::toolchain {
 namespace {
@@ -59,8 +60,8 @@ std::string read_start(const fs::path& file) {
 }
 
 fs::path find_program(const std::string& name) {
-  if (contains(name, "/")) return is_executable(name) ? name : "";
-  for (const fs::path folder : split(environment("PATH"), ':')) {
+  if (text::contains(name, "/")) return is_executable(name) ? name : "";
+  for (const fs::path folder : text::split(environment("PATH"), ':')) {
     if (is_executable(folder / name)) return folder / name;
   }
   return {};
@@ -75,7 +76,7 @@ std::vector<Found> find_nvccs(const DoctorOptions& options) {
   const auto add = [&](const fs::path& nvcc, const std::string& origin, bool is_in_use) {
     if (is_executable(nvcc)) found.push_back({nvcc, origin, is_in_use});
   };
-  for (const fs::path folder : split(environment("PATH"), ':')) add(folder / "nvcc", "PATH", found.empty());
+  for (const fs::path folder : text::split(environment("PATH"), ':')) add(folder / "nvcc", "PATH", found.empty());
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"}) {
     if (const fs::path root = environment(variable); !root.empty()) add(root / "bin/nvcc", variable, true);
   }
@@ -101,7 +102,7 @@ std::vector<fs::path> find_host_compilers() {
   };
   add(find_program(environment("CXX")));
   for (const std::string name : {"g++", "clang++"}) {
-    for (const std::string& folder : split(environment("PATH"), ':')) {
+    for (const std::string& folder : text::split(environment("PATH"), ':')) {
       for (const fs::path& program : entries(folder, name)) {
         const std::string suffix = program.filename().string().substr(name.size());
         if (suffix.find_first_not_of("-.0123456789") == std::string::npos) add(program);

@@ -10,6 +10,7 @@
 #include "analyzer/toolchain/driver_checks.h"
 #include "analyzer/toolchain/nvrtc_checks.h"
 #include "analyzer/toolchain/toolkit_checks.h"
+#include "analyzer/text/escape.h"
 
 namespace cuvet::toolchain {
 namespace {
@@ -53,7 +54,7 @@ Check check_cuvet(const fs::path& interposer, std::chrono::seconds limit) {
 
 // Paths and variables hold any bytes, and both terminals and JSON need better.
 void make_printable(Check& check) {
-  const auto clean = [](std::string& text) { text = printable(text, 4096); };
+  const auto clean = [](std::string& text) { text = text::cleaned(text, 4096); };
   clean(check.summary);
   for (Fact& fact : check.facts) {
     for (std::string* text : {&fact.name, &fact.value}) clean(*text);

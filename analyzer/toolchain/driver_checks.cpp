@@ -6,6 +6,8 @@
 #include <array>
 
 #include "analyzer/toolchain/discovery.h"
+#include "analyzer/text/strings.h"
+#include "analyzer/text/escape.h"
 
 namespace cuvet::toolchain {
 namespace {
@@ -52,7 +54,7 @@ Problem start_problem(const DriverProbe& driver) {
 
 // The first word that is a version, as in "NVRM version: NVIDIA UNIX x86_64 Kernel Module  580.65.06  Sun ...".
 std::string module_version(std::string_view text) {
-  const auto words = split(take_line(text), ' ');
+  const auto words = text::split(text::take_line(text), ' ');
   const auto word = std::ranges::find_if(words, [](const std::string& w) { return Version::parse(w).has_value(); });
   return word == words.end() ? "loaded" : *word;
 }
@@ -97,7 +99,7 @@ Check check_gpus(const DriverProbe& driver) {
                            fmt::format("{}, sm_{}, {} MiB", gpu.name, gpu.architecture, gpu.memory >> 20)});
   }
   if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES")) {
-    check.facts.push_back({"CUDA_VISIBLE_DEVICES", shell_quoted(visible)});
+    check.facts.push_back({"CUDA_VISIBLE_DEVICES", text::shell_word(visible)});
   }
   return check;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analyzer/toolchain/discovery.h"
+#include "analyzer/text/strings.h"
 
 namespace cuvet::toolchain {
 namespace {
@@ -19,18 +20,18 @@ cuvet_glibc __GLIBC__ __GLIBC_MINOR__
 std::string words_of(std::string_view output) {
   std::string words;
   while (!output.empty()) {
-    const std::string_view line = take_line(output);
+    const std::string_view line = text::take_line(output);
     if (line.starts_with('#')) continue;
-    for (const std::string& word : split(line, ' ')) words.append(word).append(" ");
+    for (const std::string& word : text::split(line, ' ')) words.append(word).append(" ");
   }
   return words;
 }
 
 // A macro that the compiler lacks stays a name, and gives no version.
 std::optional<Version> version_after(std::string_view output, std::string_view label) {
-  const std::string_view numbers = after(output, label);
-  const auto major = leading_number(numbers);
-  const auto minor = leading_number(after(numbers, " "));
+  const std::string_view numbers = text::after(output, label);
+  const auto major = text::leading_number(numbers);
+  const auto minor = text::leading_number(text::after(numbers, " "));
   return major && minor ? std::optional(Version{*major, *minor}) : std::nullopt;
 }
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "analyzer/toolchain/log_lines.h"
-#include "analyzer/toolchain/text.h"
+#include "analyzer/text/strings.h"
 
 namespace cuvet::toolchain {
 
@@ -22,7 +22,7 @@ struct Entry {
 
   bool matches(std::string_view line) const {
     return std::ranges::any_of(patterns, [&](const Pattern& pattern) {
-      return std::ranges::all_of(pattern, [&](const std::string& piece) { return contains(line, piece); });
+      return std::ranges::all_of(pattern, [&](const std::string& piece) { return text::contains(line, piece); });
     });
   }
 };
@@ -42,7 +42,7 @@ std::optional<KnownCause> known_cause(std::string_view log) {
   auto best = entries.end();
   LogLines lines(log);
   while (const auto line = lines.next()) {
-    if (contains(*line, ": warning") || contains(*line, ": note:")) continue;
+    if (text::contains(*line, ": warning") || text::contains(*line, ": note:")) continue;
     best = std::find_if(entries.begin(), best, [&](const Entry& entry) { return entry.matches(*line); });
   }
   return best == entries.end() ? std::nullopt : std::optional(best->known);

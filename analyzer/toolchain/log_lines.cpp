@@ -1,6 +1,8 @@
 #include "analyzer/toolchain/log_lines.h"
 
-#include "analyzer/toolchain/text.h"
+#include "analyzer/text/strings.h"
+#include "analyzer/text/escape.h"
+
 
 namespace cuvet::toolchain {
 namespace {
@@ -9,7 +11,7 @@ constexpr size_t kLongestLine = 2000;
 constexpr std::string_view kWrapIndent = "          ";
 
 bool is_underline(std::string_view line) {
-  return contains(line, "^") && printable(line, kLongestLine).find_first_not_of(" ^~|") == std::string::npos;
+  return text::contains(line, "^") && text::cleaned(line, kLongestLine).find_first_not_of(" ^~|") == std::string::npos;
 }
 
 // GCC and Clang quote source behind a gutter, as in "  12 | code".
@@ -19,15 +21,15 @@ bool has_gutter(std::string_view line) {
 }
 
 bool is_quoted_source(std::string_view line, std::string_view rest) {
-  return has_gutter(line) || is_underline(line) || is_underline(take_line(rest));
+  return has_gutter(line) || is_underline(line) || is_underline(text::take_line(rest));
 }
 
 }  // namespace
 
 std::optional<std::string> LogLines::next() {
   while (!rest_.empty()) {
-    const std::string cleaned = printable(take_line(rest_), kLongestLine);
-    std::string line(trimmed(cleaned));
+    const std::string cleaned = text::cleaned(text::take_line(rest_), kLongestLine);
+    std::string line(text::trimmed(cleaned));
     if (line.empty() || is_quoted_source(line, rest_)) continue;
     if (line.starts_with('"')) join_wrapped_text(line);
     return line;
@@ -39,11 +41,11 @@ std::optional<std::string> LogLines::next() {
 void LogLines::join_wrapped_text(std::string& line) {
   while (line.size() < kLongestLine) {
     std::string_view rest = rest_;
-    const std::string_view next = take_line(rest);
-    const std::string_view text = trimmed(next);
+    const std::string_view next = text::take_line(rest);
+    const std::string_view text = text::trimmed(next);
     if (!next.starts_with(kWrapIndent) || text.empty()) return;
     if (text.starts_with("detected during") || is_quoted_source(next, rest)) return;
-    line.append(" ").append(printable(text, kLongestLine));
+    line.append(" ").append(text::cleaned(text, kLongestLine));
     rest_ = rest;
   }
 }

@@ -9,6 +9,8 @@
 #include <map>
 
 #include "analyzer/toolchain/child.h"
+#include "analyzer/text/strings.h"
+#include "analyzer/text/escape.h"
 
 namespace cuvet::toolchain {
 namespace {
@@ -20,7 +22,7 @@ constexpr int kNoSuchFunction = -1000;
 
 template <typename Value>
 void tell(std::string_view key, const Value& value) {
-  fmt::print("\n{}{} {}\n", kMarker, key, printable(fmt::to_string(value), 4096));
+  fmt::print("\n{}{} {}\n", kMarker, key, text::cleaned(fmt::to_string(value), 4096));
   std::fflush(stdout);
 }
 
@@ -29,8 +31,8 @@ class Answers {
  public:
   explicit Answers(std::string_view output) {
     while (!output.empty()) {
-      const std::string_view line = after(take_line(output), kMarker);
-      values_[std::string(line.substr(0, line.find(' ')))].emplace_back(after(line, " "));
+      const std::string_view line = text::after(text::take_line(output), kMarker);
+      values_[std::string(line.substr(0, line.find(' ')))].emplace_back(text::after(line, " "));
     }
   }
 
@@ -151,10 +153,10 @@ void ask_nvrtc(const Library& nvrtc) {
   tell("result", result);
   if (result == 0) {
     const std::string ptx = program_text(nvrtc, program, "nvrtcGetPTX");
-    if (const auto version = Version::parse(after(ptx, ".version "))) tell("ptx-version", version->text());
+    if (const auto version = Version::parse(text::after(ptx, ".version "))) tell("ptx-version", version->text());
     return;
   }
-  for (const std::string& line : split(program_text(nvrtc, program, "nvrtcGetProgramLog"), '\n')) tell("log", line);
+  for (const std::string& line : text::split(program_text(nvrtc, program, "nvrtcGetProgramLog"), '\n')) tell("log", line);
   if (const char* name = nvrtc.call_or<const char*>(nullptr, "nvrtcGetErrorString", result)) tell("log", name);
 }
 
@@ -174,9 +176,9 @@ DriverProbe probe_driver(const std::string& library, std::chrono::seconds limit)
   probe.result_name = answers.last("result-name");
   probe.failed_call = answers.last("failed-call");
   for (const std::string& line : answers.all("gpu")) {
-    const std::string_view rest = after(line, " ");
-    const size_t mebibytes = leading_number(rest).value_or(0);
-    probe.gpus.push_back({std::string(after(rest, " ")), leading_number(line).value_or(0), mebibytes << 20});
+    const std::string_view rest = text::after(line, " ");
+    const size_t mebibytes = text::leading_number(rest).value_or(0);
+    probe.gpus.push_back({std::string(text::after(rest, " ")), text::leading_number(line).value_or(0), mebibytes << 20});
   }
   return probe;
 }
@@ -187,7 +189,7 @@ NvrtcProbe probe_nvrtc(const std::string& library, std::chrono::seconds limit) {
   probe.version = Version::parse(answers.last("version"));
   probe.ptx_version = Version::parse(answers.last("ptx-version"));
   for (const std::string& line : answers.all("architecture")) {
-    probe.architectures.push_back(leading_number(line).value_or(0));
+    probe.architectures.push_back(text::leading_number(line).value_or(0));
   }
   probe.result = answers.number("result");
   probe.log = fmt::format("{}", fmt::join(answers.all("log"), "\n"));

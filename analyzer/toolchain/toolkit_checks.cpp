@@ -7,6 +7,8 @@
 #include "analyzer/toolchain/compatibility.h"
 #include "analyzer/toolchain/releases.h"
 #include "analyzer/toolchain/test_compile.h"
+#include "analyzer/text/strings.h"
+#include "analyzer/text/escape.h"
 
 namespace cuvet::toolchain {
 namespace {
@@ -18,8 +20,8 @@ fs::path root_of(const fs::path& nvcc, const Workshop& workshop) {
   fs::path folder = resolved(nvcc).parent_path();
   if (read_start(nvcc).starts_with("#!")) {
     const std::string output = workshop.run({nvcc, "--dryrun", "-E", workshop.write("empty.cu", "")}).output;
-    std::string_view here = after(output, "#$ _HERE_=");
-    if (!here.empty()) folder = resolved(take_line(here));
+    std::string_view here = text::after(output, "#$ _HERE_=");
+    if (!here.empty()) folder = resolved(text::take_line(here));
   }
   return folder.parent_path();
 }
@@ -40,16 +42,16 @@ HostLimits host_limits(const fs::path& root, Version version) {
   if (const Release* release = find_release(version)) limits = {release->newest_gcc, release->newest_clang};
   std::string header = read_start(root / "include/crt/host_config.h");
   if (header.empty()) header = read_start(root / "targets/x86_64-linux/include/crt/host_config.h");
-  if (const auto newest = leading_number(after(header, "gcc versions later than "))) limits.gcc = newest;
-  if (const auto refused = leading_number(after(header, "! clang version must be less than ")))
+  if (const auto newest = text::leading_number(text::after(header, "gcc versions later than "))) limits.gcc = newest;
+  if (const auto refused = text::leading_number(text::after(header, "! clang version must be less than ")))
     limits.clang = *refused - 1;
   return limits;
 }
 
 std::vector<int> listed_architectures(const std::string& nvcc, const Workshop& workshop) {
   std::vector<int> architectures;
-  for (const std::string& line : split(workshop.run({nvcc, "--list-gpu-arch"}).output, '\n')) {
-    if (const auto number = leading_number(after(line, "compute_"))) architectures.push_back(*number);
+  for (const std::string& line : text::split(workshop.run({nvcc, "--list-gpu-arch"}).output, '\n')) {
+    if (const auto number = text::leading_number(text::after(line, "compute_"))) architectures.push_back(*number);
   }
   return architectures;
 }
@@ -68,7 +70,7 @@ void try_fixes(std::vector<std::string> command, const HostLimits& limits, const
     return !limits.exclude(compiler) && !test_compile({nvcc, "-ccbin", compiler.path}, ".cu", workshop);
   });
   if (works == installed.end()) return;
-  const std::string path = shell_quoted(works->path);
+  const std::string path = text::shell_word(works->path);
   for (Problem& problem : problems) {
     problem.fix =
         fmt::format("pass `-ccbin {}` to nvcc (in CMake, CMAKE_CUDA_HOST_COMPILER): the test compiles with it", path);
@@ -82,7 +84,7 @@ Check check_toolkit(const Toolkit& toolkit, const fs::path& host_compiler, const
   check.facts = {
       {"nvcc", nvcc}, {"found through", toolkit.nvcc.origin}, {"in use", toolkit.nvcc.is_in_use ? "yes" : "no"}};
   const ChildResult banner = workshop.run({nvcc, "--version"});
-  const auto version = Version::parse(after(banner.output, "release "));
+  const auto version = Version::parse(text::after(banner.output, "release "));
   if (!version) {
     Problem problem = problem_in_run({nvcc, "--version"}, banner, workshop);
     problem.cause = fmt::format("nvcc {} and gave no version", banner.what_happened());
@@ -158,7 +160,7 @@ std::optional<Check> check_hpc_compiler(const Workshop& workshop) {
   const std::string compiler = find_program("nvc++");
   if (compiler.empty()) return std::nullopt;
   // The banner reads "nvc++ 22.11-0 64-bit target on x86-64 Linux".
-  const auto version = Version::parse(after(workshop.run({compiler, "--version"}).output, "nvc++ "));
+  const auto version = Version::parse(text::after(workshop.run({compiler, "--version"}).output, "nvc++ "));
   Check check{"hpc-compiler", version ? "nvc++ " + version->text() : "nvc++"};
   auto failure = test_compile({compiler}, ".cpp", workshop);
   check.facts = {{"program", compiler}, {"test compile", failure ? "failed" : "passed"}};

@@ -5,7 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "analyzer/toolchain/text.h"
+#include "analyzer/text/strings.h"
+
 
 namespace cuvet::toolchain {
 
@@ -17,8 +18,8 @@ struct Version {
 
   // Reads "12.4" at the start of the text.
   static std::optional<Version> parse(std::string_view text) {
-    const auto major = leading_number(text);
-    const auto minor = leading_number(after(text, "."));
+    const auto major = text::leading_number(text);
+    const auto minor = text::leading_number(text::after(text, "."));
     return major && minor ? std::optional(Version{*major, *minor}) : std::nullopt;
   }
 };

@@ -2,9 +2,9 @@
 #include <cstdlib>
 
 #include "analyzer/findings/suppressions.h"
-#include "analyzer/findings/text_file.h"
 #include "trace/reader/error.h"
 #include "ui/cli/rule_names.h"
+#include "analyzer/text/encodings.h"
 
 namespace cuvet::findings {
 namespace {
@@ -18,7 +18,7 @@ Finding finding_in(std::string_view function, std::string_view file) {
 
 bool hides(std::string_view bytes, const Finding& finding) {
   Suppressions suppressions;
-  suppressions.add(plain_text(bytes), "input", cli::rule_named);
+  suppressions.add(text::plain_text(bytes), "input", cli::rule_named);
   std::vector<Finding> findings = {finding};
   suppressions.sift(findings, Leaks::kAll);
   Summary summary;

@@ -11,7 +11,7 @@ MARKUP = "</script><!--<img src=x onerror=alert(1)>&amp;]]>"
 START = MARKUP + "\"`'\\"
 RANGE_IN_JSON = f"range {START}\x1b]0;title\a\r\x9b\u202e\ufffd\ufffd"
 RANGE_AS_SHOWN = rf"range {START}\x1b]0;title\x07\x0d\xc2\x9b\xe2\x80\xae\xff\xe2\x82"
-LOG_AS_SHOWN = rf"a.cu:1: log {START}?]0;title????\xe2\x80\xae???"
+LOG_AS_SHOWN = f"a.cu:1: log {START}?]0;title??????????"
 SOURCE_LINE = f"1 | int `a` = 1; // source {START}"
 
 pytestmark = pytest.mark.skipif(not PROGRAM.exists(), reason="needs NVTX's header")

@@ -8,8 +8,8 @@
 #include "ui/cli/output.h"
 #include "ui/cli/sources.h"
 #include "ui/render/call_view.h"
-#include "ui/render/escape.h"
 #include "ui/render/names.h"
+#include "analyzer/text/escape.h"
 
 namespace cuvet::cli {
 namespace {
@@ -55,9 +55,9 @@ struct Dump {
     const findings::Place* found = place_of(call, places);
     if (found == nullptr) return void(out << '\n');
     const findings::Place& place = *found;
-    out << (place.location ? "  at " + render::printable(render::position_of(*place.frame())) : "") << '\n';
+    out << (place.location ? "  at " + text::printable(render::position_of(*place.frame())) : "") << '\n';
     for (const findings::Frame& frame : with_stacks ? std::span(place.stack) : std::span<const findings::Frame>()) {
-      out << render::printable(fmt::format("{:12}{}  {}", "", render::function_of(frame), render::position_of(frame)))
+      out << text::printable(fmt::format("{:12}{}  {}", "", render::function_of(frame), render::position_of(frame)))
           << '\n';
     }
   }
@@ -73,7 +73,7 @@ struct Dump {
       if (!allows(streams, {&view.stream, 1}) || !allows(objects, view.objects)) return;
       if (written++ == 0 && is_one_of_many && format == "text") {
         const findings::ProcessSummary summary = findings::summarize(trace, files);
-        out << render::printable(fmt::format("# {}: {}", render::process_name(summary), summary.command)) << '\n';
+        out << text::printable(fmt::format("# {}: {}", render::process_name(summary), summary.command)) << '\n';
       }
       if (format == "text") write_text(view, places, out);
       if (format != "text") out << render::call_json(view, trace, place_of(view.call, places), with_stacks) << '\n';

@@ -5,7 +5,7 @@
 
 #include "ui/cli/commands.h"
 #include "ui/cli/option_table.h"
-#include "ui/render/escape.h"
+#include "analyzer/text/escape.h"
 
 namespace cuvet::cli {
 namespace {
@@ -61,7 +61,7 @@ std::vector<CommandSpec> describe_commands() {
   return commands;
 }
 
-void say(std::string_view message) { std::cerr << "cuvet: " + render::printable(message) + "\n"; }
+void say(std::string_view message) { std::cerr << "cuvet: " + text::printable(message) + "\n"; }
 
 }  // namespace cuvet::cli
 

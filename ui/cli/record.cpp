@@ -3,7 +3,7 @@
 #include "trace/reader/trace.h"
 #include "ui/cli/commands.h"
 #include "ui/cli/recording.h"
-#include "ui/render/escape.h"
+#include "analyzer/text/escape.h"
 
 namespace cuvet::cli {
 
@@ -27,7 +27,7 @@ int record_command(Arguments& arguments) {
     if (!allow_no_cuda) say("warning: " + recording.nothing_recorded());
   } else if (directory.is_temporary()) {
     directory.keep();
-    say(fmt::format("recorded; try `cuvet check {}`", render::shell_word(directory.path())));
+    say(fmt::format("recorded; try `cuvet check {}`", text::shell_word(directory.path())));
   }
   return ended.status;
 }

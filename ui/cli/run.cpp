@@ -3,7 +3,7 @@
 #include "ui/cli/checking.h"
 #include "ui/cli/commands.h"
 #include "ui/cli/recording.h"
-#include "ui/render/escape.h"
+#include "analyzer/text/escape.h"
 
 namespace cuvet::cli {
 
@@ -33,7 +33,7 @@ int run_command(Arguments& arguments) {
   }
   if (directory.is_temporary() && is_worth_keeping) {
     directory.keep();
-    say(fmt::format("the trace is kept; try `cuvet dump {}`", render::shell_word(directory.path())));
+    say(fmt::format("the trace is kept; try `cuvet dump {}`", text::shell_word(directory.path())));
   }
   return ended.status != 0 ? ended.status : status;
 }

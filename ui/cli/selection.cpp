@@ -11,6 +11,7 @@
 #include "trace/reader/error.h"
 #include "ui/cli/checking.h"
 #include "ui/cli/rule_names.h"
+#include "analyzer/text/strings.h"
 
 namespace cuvet::cli {
 namespace {
@@ -27,7 +28,7 @@ std::map<std::string_view, Named> rules_in(const std::vector<std::string>& lists
       const bool is_all = name == "all" || name == "*";
       if (name.empty()) continue;
       if (!is_all && name.find('*') == std::string::npos) {
-        named[rule_named(findings::trimmed(item))] = Named::kExactly;
+        named[rule_named(text::trimmed(item))] = Named::kExactly;
         continue;
       }
       bool is_used = false;

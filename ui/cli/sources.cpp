@@ -9,7 +9,7 @@
 #include "trace/reader/call_reader.h"
 #include "ui/cli/commands.h"
 #include "ui/cli/output.h"
-#include "ui/render/escape.h"
+#include "analyzer/text/escape.h"
 
 namespace cuvet::cli {
 namespace {
@@ -49,9 +49,9 @@ std::vector<SourceFile> files_of(const rules::Compilation& compilation, const tr
 std::string describe(const trace::Call& call, const std::vector<std::string>& words,
                      const std::vector<SourceFile>& files) {
   std::string text = call.function->library == trace::Library::kCompiler ? "command:" : "options:";
-  for (const std::string& word : words) text += " " + render::shell_word(word);
+  for (const std::string& word : words) text += " " + text::shell_word(word);
   for (const SourceFile& file : files) {
-    if (!file.given_name.empty()) text += fmt::format("\n{} is {}", file.name, render::quoted(file.given_name));
+    if (!file.given_name.empty()) text += fmt::format("\n{} is {}", file.name, text::quoted(file.given_name));
   }
   return text + "\n";
 }
@@ -75,7 +75,7 @@ size_t write_process(const trace::TraceSource& source, size_t number, const fs::
     fs::create_directories(folder, error);
     if (error) throw trace::Error(fmt::format("cannot make {}: {}", folder.string(), error.message()));
     for (const SourceFile& file : files) write_file(folder / file.name, file.text);
-    const std::string outcome = render::printable(
+    const std::string outcome = text::printable(
         fmt::format("{}: {}", call->function->name,
                     call->returned ? trace::result_name(call->function->library, call->result) : "never returned"));
     const auto words =
@@ -83,7 +83,7 @@ size_t write_process(const trace::TraceSource& source, size_t number, const fs::
     write_file(folder / "about.txt", outcome + "\n" + describe(*call, words, files));
     if (const std::string& log = rules::log_of(*call, trace.definitions()); !log.empty())
       write_file(folder / "log.txt", log);
-    list << render::printable(folder.string()) << "  " << outcome << '\n';
+    list << text::printable(folder.string()) << "  " << outcome << '\n';
     ++written;
   }
   if (!trace.health().is_whole())

@@ -3,8 +3,9 @@
 
 #include "trace/names.h"
 #include "ui/render/call_view.h"
-#include "ui/render/escape.h"
 #include "ui/render/json.h"
+#include "analyzer/text/strings.h"
+#include "analyzer/text/escape.h"
 
 namespace cuvet::render {
 namespace {
@@ -22,7 +23,7 @@ std::string joined(const std::vector<Shown>& parts, bool skip_zeros) {
   for (const Shown& part : parts) {
     if (skip_zeros && (part.text == "0" || part.text == "NULL")) continue;
     if (count++ == kMaxShownParts) return text + ", ...";
-    text += fmt::format("{}{}{}", text.empty() ? "" : ", ", part.label.empty() ? "" : printable(part.label) + "=",
+    text += fmt::format("{}{}{}", text.empty() ? "" : ", ", part.label.empty() ? "" : text::printable(part.label) + "=",
                         text_of(part));
   }
   return text;
@@ -31,7 +32,7 @@ std::string joined(const std::vector<Shown>& parts, bool skip_zeros) {
 std::string text_of(const Shown& shown) {
   switch (shown.form) {
     case Form::kText:
-      return quoted(std::string_view(shown.text).substr(0, kMaxShownText)) +
+      return text::quoted(text::first_bytes(shown.text, kMaxShownText)) +
              (shown.text.size() > kMaxShownText ? "..." : "");
     case Form::kList: return fmt::format("[{}]", joined(shown.parts, false));
     case Form::kStruct: return fmt::format("{{{}}}", joined(shown.parts, true));
@@ -56,9 +57,9 @@ std::string arguments_text(const CallView& view) { return view.call.has_inputs ?
 std::string call_text(const CallView& view) {
   const trace::Call& call = view.call;
   std::string text =
-      fmt::format("{}({}) = {}", printable(call.function->name), arguments_text(view),
+      fmt::format("{}({}) = {}", text::printable(call.function->name), arguments_text(view),
                   call.returned ? trace::result_name(call.function->library, call.result) : "? (did not return)");
-  if (call.count > 1) text += fmt::format(" ({} times)", with_commas(call.count));
+  if (call.count > 1) text += fmt::format(" ({} times)", text::with_commas(call.count));
   return text;
 }
 

@@ -3,10 +3,11 @@
 #include <fmt/core.h>
 
 #include "analyzer/rules/describe.h"
-#include "ui/render/escape.h"
 #include "ui/render/formats.h"
 #include "ui/render/json.h"
 #include "ui/render/names.h"
+#include "analyzer/text/strings.h"
+#include "analyzer/text/escape.h"
 
 namespace cuvet::render {
 namespace {
@@ -19,13 +20,7 @@ using findings::Place;
 constexpr size_t kMaxFrames = 12;
 constexpr size_t kMaxCounts = 12;
 
-void line(std::ostream& out, std::string_view text) { out << printable(text) << '\n'; }
-
-std::string command_of(const std::vector<std::string>& words) {
-  std::string command;
-  for (const std::string& word : words) command += (command.empty() ? "" : " ") + shell_word(word);
-  return command;
-}
+void line(std::ostream& out, std::string_view text) { out << text::printable(text) << '\n'; }
 
 std::string call_text(const Place& place) {
   return fmt::format("call {} on thread T{}, {}{}", place.call.index, place.call.thread, call_name(place.call),
@@ -48,7 +43,7 @@ std::string buffer_text(const Difference::Location& buffer) {
                                                           : fmt::format("the buffer at byte {} of parameter {}",
                                                                         buffer.parameter_offset, *buffer.parameter);
   return fmt::format("{} ({:#x} in the first run) first differs in bytes {} to {}", name, buffer.address,
-                     with_commas(buffer.offset), with_commas(buffer.offset + buffer.size - 1));
+                     text::with_commas(buffer.offset), text::with_commas(buffer.offset + buffer.size - 1));
 }
 
 void write_difference(const Difference& difference, std::ostream& out) {
@@ -63,7 +58,7 @@ void write_difference(const Difference& difference, std::ostream& out) {
   for (const std::string& detail : difference.details) line(out, "   = " + detail);
   if (difference.first_use) line(out, "     in " + call_text(*difference.first_use));
   line(out << '\n', "  help: " + difference.help);
-  if (!difference.racecheck.empty()) line(out, "    " + command_of(difference.racecheck));
+  if (!difference.racecheck.empty()) line(out, "    " + text::shell_command(difference.racecheck));
   out << '\n';
 }
 
@@ -72,10 +67,10 @@ void write_totals(const ProcessComparison& process, std::ostream& out) {
     line(out, fmt::format("{:>12} {:>12}  {}", a, b, what));
   };
   row("first run", "second run", "");
-  row(with_commas(process.launches[0]), with_commas(process.launches[1]), "launches");
+  row(text::with_commas(process.launches[0]), text::with_commas(process.launches[1]), "launches");
   row(rules::size_text(process.peak_memory[0]), rules::size_text(process.peak_memory[1]), "peak device memory");
   for (const diff::Count& count : std::span(process.counts).first(std::min(process.counts.size(), kMaxCounts)))
-    row(with_commas(count.counts[0]), with_commas(count.counts[1]), count.call);
+    row(text::with_commas(count.counts[0]), text::with_commas(count.counts[1]), count.call);
   if (process.counts.size() > kMaxCounts)
     row("", "", fmt::format("and {} more counts that differ", process.counts.size() - kMaxCounts));
   out << '\n';
@@ -94,7 +89,7 @@ Json difference_json(const Difference& difference) {
                {"kernel", or_null(difference.kernel)},
                {"symbol", or_null(difference.symbol)},
                {"code", or_null(difference.code)},
-               {"racecheck", or_null(command_of(difference.racecheck))},
+               {"racecheck", or_null(text::shell_command(difference.racecheck))},
                {"details", difference.details},
                {"buffer", nullptr}};
   if (const auto& buffer = difference.buffer) {
@@ -125,8 +120,8 @@ void write_comparison_text(const diff::Comparison& comparison, std::ostream& out
   for (const std::string& remark : comparison.remarks) line(out, remark);
   line(out, fmt::format("{}. {}", comparison.diverges ? "The runs diverge" : "No divergence",
                         comparison.has_hashes
-                            ? fmt::format("{} of {} launches have hashes in both runs.", with_commas(compared),
-                                          with_commas(launches))
+                            ? fmt::format("{} of {} launches have hashes in both runs.", text::with_commas(compared),
+                                          text::with_commas(launches))
                             : "Only calls and peak memory were compared; --hash-buffers records data too."));
 }
 

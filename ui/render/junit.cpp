@@ -4,9 +4,9 @@
 #include <sstream>
 
 #include "analyzer/findings/stable_name.h"
-#include "ui/render/escape.h"
 #include "ui/render/formats.h"
 #include "ui/render/source_root.h"
+#include "analyzer/text/escape.h"
 
 namespace cuvet::render {
 namespace {
@@ -21,7 +21,7 @@ std::string escaped(std::string_view text) {
   return out;
 }
 
-std::string attribute(std::string_view text) { return escaped(printable(text)); }
+std::string attribute(std::string_view text) { return escaped(text::printable(text)); }
 
 std::string text_of(const Report& report) {
   std::ostringstream out;

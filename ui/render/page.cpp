@@ -10,9 +10,10 @@
 #include "analyzer/profile/timeline.h"
 #include "trace/names.h"
 #include "ui/render/call_view.h"
-#include "ui/render/escape.h"
 #include "ui/render/names.h"
 #include "ui/render/stats.h"
+#include "analyzer/text/strings.h"
+#include "analyzer/text/escape.h"
 
 namespace cuvet::render {
 
@@ -38,13 +39,12 @@ constexpr float kFullBin = 40;
 
 std::string shortened(std::string_view text, size_t most) {
   if (text.size() <= most) return std::string(text);
-  while (most > 0 && (static_cast<uint8_t>(text[most]) & 0xc0) == 0x80) --most;
-  return std::string(text.substr(0, most)) + "...";
+  return std::string(text::first_bytes(text, most)) + "...";
 }
 
 // The page shows odd bytes the way the terminal does.
 void make_printable(Json& json) {
-  if (json.is_string()) json = printable(shortened(json.get_ref<const std::string&>(), kMaxTextBytes));
+  if (json.is_string()) json = text::printable(shortened(json.get_ref<const std::string&>(), kMaxTextBytes));
   if (!json.is_structured()) return;
   for (Json& part : json) make_printable(part);
 }
@@ -94,7 +94,7 @@ class PageData {
   }
 
  private:
-  size_t text(std::string_view value) { return strings_.id_of(printable(shortened(value, kMaxNameBytes))); }
+  size_t text(std::string_view value) { return strings_.id_of(text::printable(shortened(value, kMaxNameBytes))); }
 
   [[nodiscard]] Json summary() const {
     std::map<std::string, std::vector<size_t>> by_text;
@@ -109,7 +109,7 @@ class PageData {
     }
     if (findings_left_out_ != 0) {
       remarks.insert(remarks.begin(), fmt::format("the {} least severe findings are left out; cuvet check lists all",
-                                                  with_commas(findings_left_out_)));
+                                                  text::with_commas(findings_left_out_)));
     }
     return {{"errors", summary_.errors},
             {"warnings", summary_.warnings},
@@ -249,7 +249,7 @@ class PageData {
       for (const auto& [window, times] : summary.detail)
         detail.emplace_back(since(origin, times.from), since(origin, times.to));
       list.push_back({{"kind", kKinds[static_cast<size_t>(summary.track.kind)]},
-                      {"name", printable(summary.track.name)},
+                      {"name", text::printable(summary.track.name)},
                       {"thread", summary.track.thread},
                       {"device", summary.track.device},
                       {"slices", slices[id]},

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "analyzer/profile/profile.h"
-#include "ui/render/escape.h"
 #include "ui/render/names.h"
+#include "analyzer/text/escape.h"
 
 namespace cuvet::render {
 namespace {
@@ -27,7 +27,7 @@ Rank rank_of(Track::Kind kind) {
 
 std::string json_string(std::string_view text) {
   std::string json = "\"";
-  for (const char c : printable(text)) {
+  for (const char c : text::printable(text)) {
     if (c == '"' || c == '\\') json += '\\';
     json += c;
   }

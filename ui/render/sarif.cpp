@@ -2,11 +2,11 @@
 #include <fmt/core.h>
 
 #include "analyzer/rules/rules.h"
-#include "ui/render/escape.h"
 #include "ui/render/formats.h"
 #include "ui/render/json.h"
 #include "ui/render/names.h"
 #include "ui/render/source_root.h"
+#include "analyzer/text/escape.h"
 
 namespace cuvet::render {
 namespace {
@@ -69,7 +69,7 @@ class SarifWriter {
     const auto notify = [&](const char* level, const std::string& text) {
       Json& entry = invocation["toolExecutionNotifications"].emplace_back();
       entry["level"] = level;
-      entry["message"] = message_of(printable(text));
+      entry["message"] = message_of(text::printable(text));
     };
     for (const ProcessSummary& process : summary.processes) {
       for (const std::string& remark : process.remarks)
@@ -112,7 +112,7 @@ class SarifWriter {
   void add_stack(Json& result, const Place& place, const std::string& label) const {
     if (place.stack.empty()) return;
     Json stack;
-    stack["message"] = message_of(printable(label));
+    stack["message"] = message_of(text::printable(label));
     for (const Frame& frame : place.stack) {
       Json& entry = stack["frames"].emplace_back();
       entry["location"] = location_of(frame);
@@ -130,9 +130,9 @@ class SarifWriter {
     if (const rules::RuleInfo* rule = rules::find_rule(finding.rule))
       result["ruleIndex"] = rule - rules::all_rules().data();
     result["level"] = name_of(finding.severity);
-    std::string text = printable(finding.message);
-    for (const std::string& detail : finding.details) text += "\n" + printable(detail);
-    result["message"] = message_of(text + "\nhelp: " + printable(finding.help));
+    std::string text = text::printable(finding.message);
+    for (const std::string& detail : finding.details) text += "\n" + text::printable(detail);
+    result["message"] = message_of(text + "\nhelp: " + text::printable(finding.help));
     if (!finding.place.stack.empty()) result["locations"].push_back(location_of(finding.place));
     result["fingerprints"]["cuvet/v1"] = result["partialFingerprints"]["cuvet/v1"] = finding.fingerprint;
     result["occurrenceCount"] = std::max<uint64_t>(finding.count, 1);
@@ -141,7 +141,7 @@ class SarifWriter {
       const std::string label = fmt::format("{}: {} by {}", related.about, related.verb, call_name(related.place.call));
       Json location = location_of(related.place);
       location["id"] = result["relatedLocations"].size() + 1;
-      location["message"] = message_of(printable(label));
+      location["message"] = message_of(text::printable(label));
       result["relatedLocations"].push_back(std::move(location));
       add_stack(result, related.place, label);
     }

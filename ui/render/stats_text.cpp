@@ -4,9 +4,10 @@
 #include <ostream>
 
 #include "analyzer/rules/describe.h"
-#include "ui/render/escape.h"
 #include "ui/render/names.h"
 #include "ui/render/stats.h"
+#include "analyzer/text/strings.h"
+#include "analyzer/text/escape.h"
 
 namespace cuvet::render {
 namespace {
@@ -41,7 +42,7 @@ class StatsWriter {
   void write() {
     const findings::ProcessSummary& process = profile_.process;
     line(fmt::format("{}: {}", process_name(process), process.command));
-    line(fmt::format("{} call{} in {}{}, of which {} inside calls{}", with_commas(process.calls),
+    line(fmt::format("{} call{} in {}{}, of which {} inside calls{}", text::with_commas(process.calls),
                      process.calls == 1 ? "" : "s", time_text(profile_.end - profile_.start),
                      process.is_simulated ? " on the simulated driver" : "", time_text(profile_.time),
                      process.is_complete ? "" : "; the trace is incomplete"));
@@ -52,17 +53,17 @@ class StatsWriter {
     write_calls();
     write_kernels();
     table("Copies", {"copies", "size", "pageable", "in calls", "direction"}, profile_.copies, [](const CopyTotal& t) {
-      return Cells{with_commas(t.copies), size_text(t.bytes), t.pageable_bytes == 0 ? "-" : size_text(t.pageable_bytes),
+      return Cells{text::with_commas(t.copies), size_text(t.bytes), t.pageable_bytes == 0 ? "-" : size_text(t.pageable_bytes),
                    time_text(t.time), std::string(t.direction)};
     });
     table("NVTX ranges", {"time", "count", "range"}, profile_.ranges,
-          [](const RangeTotal& range) { return Cells{time_text(range.time), with_commas(range.count), range.name}; });
+          [](const RangeTotal& range) { return Cells{time_text(range.time), text::with_commas(range.count), range.name}; });
     for (const DeviceMemory& memory : profile_.memory) write_memory(memory);
     write_contexts();
   }
 
  private:
-  void line(std::string_view text) { out_ << printable(text) << '\n'; }
+  void line(std::string_view text) { out_ << text::printable(text) << '\n'; }
 
   // The last column is the program's own text, of any length, so it alone is not aligned.
   template <class Row, class Convert>
@@ -93,8 +94,8 @@ class StatsWriter {
             const auto if_timed = [&](const std::string& text) { return function.is_timed ? text : "-"; };
             return Cells{if_timed(time_text(function.time)),
                          if_timed(share_text(function.time, profile_.time)),
-                         with_commas(function.calls),
-                         function.failed == 0 ? "-" : with_commas(function.failed),
+                         text::with_commas(function.calls),
+                         function.failed == 0 ? "-" : text::with_commas(function.failed),
                          if_timed(time_text(function.time / function.calls)),
                          if_timed(time_text(function.longest)),
                          function.name};
@@ -105,20 +106,20 @@ class StatsWriter {
     if (!profile_.has_gpu_timing) {
       return table("Kernels (record with --gpu-timing for their times on the GPU)", {"launches", "to submit", "kernel"},
                    profile_.kernels,
-                   [](const KernelTotal& k) { return Cells{with_commas(k.launches), time_text(k.time), k.name}; });
+                   [](const KernelTotal& k) { return Cells{text::with_commas(k.launches), time_text(k.time), k.name}; });
     }
     table("Kernels", {"on GPU", "mean", "launches", "to submit", "kernel"}, profile_.kernels, [](const KernelTotal& k) {
       return Cells{time_text(k.gpu_time), k.launches == 0 ? "-" : time_text(k.gpu_time / k.launches),
-                   with_commas(k.launches), time_text(k.time), k.name};
+                   text::with_commas(k.launches), time_text(k.time), k.name};
     });
   }
 
   void write_memory(const DeviceMemory& memory) {
     const std::string title =
         fmt::format("Peak of {}: {} in call {}; {} never released", device_name(profile_, memory.device),
-                    size_text(memory.peak_bytes), with_commas(memory.peak_call), size_text(memory.exit_bytes));
+                    size_text(memory.peak_bytes), text::with_commas(memory.peak_call), size_text(memory.exit_bytes));
     table(title, {"size", "blocks", "held at the peak by"}, memory.at_peak,
-          [](const Holder& h) { return Cells{size_text(h.bytes), with_commas(h.blocks), site_text(h.site)}; });
+          [](const Holder& h) { return Cells{size_text(h.bytes), text::with_commas(h.blocks), site_text(h.site)}; });
   }
 
   void write_contexts() {
@@ -129,10 +130,10 @@ class StatsWriter {
                          context.device == kHost ? "?" : std::to_string(context.device),
                          context.is_primary ? "primary" : "created",
                          context.is_alive ? "open" : "closed",
-                         with_commas(context.work),
+                         text::with_commas(context.work),
                          context.opened_by ? site_text(*context.opened_by) : "no recorded call"};
           });
-    if (profile_.contexts_left_out != 0) line(fmt::format("  and {} more", with_commas(profile_.contexts_left_out)));
+    if (profile_.contexts_left_out != 0) line(fmt::format("  and {} more", text::with_commas(profile_.contexts_left_out)));
   }
 
   const Profile& profile_;

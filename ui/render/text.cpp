@@ -4,9 +4,10 @@
 #include <algorithm>
 
 #include "analyzer/rules/describe.h"
-#include "ui/render/escape.h"
 #include "ui/render/formats.h"
 #include "ui/render/names.h"
+#include "analyzer/text/strings.h"
+#include "analyzer/text/escape.h"
 
 namespace cuvet::render {
 namespace {
@@ -18,7 +19,7 @@ constexpr size_t kMaxShownGpus = 8;
 constexpr size_t kMaxShownUnfinished = 32;
 
 std::string painted(bool with_color, const char* color, std::string_view text) {
-  return with_color ? fmt::format("\x1b[{}m{}\x1b[0m", color, printable(text)) : printable(text);
+  return with_color ? fmt::format("\x1b[{}m{}\x1b[0m", color, text::printable(text)) : text::printable(text);
 }
 
 class TextWriter {
@@ -40,12 +41,12 @@ class TextWriter {
     if (finding.message.find("device ") != std::string::npos || !process_of(finding.place).rank.empty())
       write_gpus(process_of(finding.place));
     write_history(finding.related);
-    out_ << "\n  " << paint("1;32", "help:") << ' ' << printable(finding.help) << '\n';
+    out_ << "\n  " << paint("1;32", "help:") << ' ' << text::printable(finding.help) << '\n';
     const Frame* frame = finding.place.frame();
     if (frame != nullptr && frame->file.empty())
       line("  build with -g, and do not strip the program, to see source lines");
     const std::string times =
-        finding.count > 1 ? fmt::format("{} times from this line; ", with_commas(finding.count)) : "";
+        finding.count > 1 ? fmt::format("{} times from this line; ", text::with_commas(finding.count)) : "";
     line(fmt::format("  {}see `cuvet explain {}`", times, finding.rule));
     out_ << '\n';
   }
@@ -76,7 +77,7 @@ class TextWriter {
   [[nodiscard]] std::string paint(const char* color, std::string_view text) const {
     return painted(style_.with_color, color, text);
   }
-  void line(std::string_view text) { out_ << printable(text) << '\n'; }
+  void line(std::string_view text) { out_ << text::printable(text) << '\n'; }
   [[nodiscard]] const ProcessSummary& process_of(const Place& place) const {
     return summary_.processes[place.call.process];
   }
@@ -170,13 +171,13 @@ void write_location(const Place& place, bool with_color, std::ostream& out) {
   const std::string inferred =
       frame->is_inferred ? " (inferred: this line waits for the thread that made the call)" : "";
   out << painted(with_color, "1;34", "  --> ")
-      << printable(fmt::format("{} in {}{}", position_of(*frame), function_of(*frame), inferred)) << '\n';
+      << text::printable(fmt::format("{} in {}{}", position_of(*frame), function_of(*frame), inferred)) << '\n';
   const size_t index = frame->line - place.source.first;
   if (index >= place.source.lines.size()) return;
   const std::string number = fmt::format("{:>2}", frame->line);
   const std::string margin = painted(with_color, "1;34", std::string(number.size(), ' ') + " |");
   out << margin << '\n'
-      << painted(with_color, "1;34", number + " | ") << printable(place.source.lines[index]) << '\n'
+      << painted(with_color, "1;34", number + " | ") << text::printable(place.source.lines[index]) << '\n'
       << margin << '\n';
 }
 
@@ -186,7 +187,7 @@ std::string summary_line(const Summary& summary) {
   return fmt::format("{}, {}, {}{}. {} call{} in {}{}, trace {}.", counted(summary.errors, "error"),
                      counted(summary.warnings, "warning"), counted(summary.notes, "note"),
                      summary.suppressed == 0 ? "" : fmt::format(", {} suppressed", summary.suppressed),
-                     with_commas(summary.calls), summary.calls == 1 ? "" : "s",
+                     text::with_commas(summary.calls), summary.calls == 1 ? "" : "s",
                      counted(summary.processes.size(), "process"), is_simulated ? " on the simulated driver" : "",
                      summary.is_complete ? "complete" : "incomplete");
 }
