@@ -3,8 +3,10 @@
 import json
 import shutil
 import socket
+import sys
 
 import pytest
+import trace_format as form
 from harness import (
     PROGRAM_SOURCES,
     PROGRAMS,
@@ -80,3 +82,14 @@ def test_scrub(program, tmp_path):
     uuid = result.summary["processes"][0]["devices"][0]["uuid"]
     for private in (f'"{socket.gethostname()}"', "private", "secret", str(PROGRAM_SOURCES), uuid):
         assert private in json.dumps(result.report) and private not in seen
+
+
+def test_scrub_finds_a_directory_in_a_line_table(tmp_path):
+    script = (
+        "import ctypes; cuda = ctypes.CDLL('libcuda.so.1'); cuda.cuInit(0); out = ctypes.c_void_p();"
+        "cuda.cuDevicePrimaryCtxRetain(ctypes.byref(out), 0); cuda.cuCtxSetCurrent(out);"
+        r"cuda.cuModuleLoadData(ctypes.byref(out), b'.version 8.0\n.target sm_75\n// \x01/home/someone/kernels\n')"
+    )
+    trace = run(tmp_path, sys.executable, "-c", script).trace
+    assert cuvet("pack", trace, "--scrub", "-o", tmp_path / "packed").returncode == 0
+    assert b"\x01/xxxx/xxxxxxx/xxxxxxx\n" in form.decompress((tmp_path / "packed").read_bytes())

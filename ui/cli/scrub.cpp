@@ -19,8 +19,9 @@ std::string mask_paths(std::string_view original) {
     size_t end = start;
     while (end < text.size() && is_in_path(text[end])) ++end;
     const std::string_view before = original.substr(0, start);
-    const bool starts_a_word = start == 0 ||
-                               std::string_view("\0\n\"' =", 6).find(before.back()) != std::string_view::npos ||
+    // In machine code a path follows a control character: a line table lists its first directory after a byte of 1.
+    const bool starts_a_word = start == 0 || static_cast<unsigned char>(before.back()) <= ' ' ||
+                               std::string_view("\"'=").find(before.back()) != std::string_view::npos ||
                                before.ends_with("-I") || before.ends_with("-L");
     // A path to a file keeps the file's name.
     const size_t name = text.rfind('/', end - 1);
