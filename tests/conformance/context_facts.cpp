@@ -176,7 +176,7 @@ BLOCK(destroyed_context) {
   OK(cuCtxSetCurrent(other));
   OK(cuCtxGetDevice(&device));
   IS(cuMemAlloc(&address, 1), CUDA_ERROR_CONTEXT_IS_DESTROYED);
-  IS(cuCtxDestroy(other), CUDA_ERROR_INVALID_CONTEXT);
+  DANGLING(cuCtxDestroy(other), CUDA_ERROR_INVALID_CONTEXT);
   DANGLING(cuStreamDestroy(stream), kSegfault);
 }
 
