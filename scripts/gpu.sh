@@ -31,7 +31,8 @@ test_gpu() {
 
   # The other test files are not even loaded, since some import packages that only `./dev test` installs.
   mapfile -t files < <(grep -rl --include='test_*.py' needs_gpu tests | sort)
-  local pytest=(python3 -m pytest --no-skips -n "$jobs")
+  # Such a machine may have many plugins for pytest, and each one slows down or clutters every worker.
+  local pytest=(env PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python3 -m pytest -p xdist.plugin --no-skips -n "$jobs")
   "${pytest[@]}" -m needs_gpu "${options[@]}" "${files[@]}" || status=$?
   if $records; then
     python3 -B tests/record_traces.py --jobs "$jobs"

@@ -2,11 +2,13 @@
 
 import argparse
 import shutil
+import struct
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import trace_format as form
 from harness import BUILD, CUVET, FRAMEWORKS, PROGRAM_SOURCES, ROOT, TRACES, succeed
 from test_frameworks import compiled
 
@@ -34,6 +36,31 @@ RECIPES = {
     "diff_jit_bad_module": ([], COMPILES, ["bad_module"]),
     "diff_jit_undefined_symbol": ([], COMPILES, ["undefined_symbol"]),
 }
+# cuFFT, cuDNN or cuSOLVER load kernels in these programs, and NVIDIA's code must not enter the repository.
+WITH_NVIDIA_CODE = {"cupy_ops", "jax_train", "torch_linalg"}
+
+
+def not_kept(image):
+    """An image record of the same length that describes the code, but neither holds it nor says where it lies."""
+    cursor = form.Cursor(image)
+    _place, *description = (cursor.number() for _ in range(5))
+    return form.numbers(0, *description).ljust(len(image), b"\0")
+
+
+def without_images(file):
+    """The trace file as it would be if the recorder had kept none of the device code that the program loaded."""
+    file = bytearray(file)
+    for chunk in form.chunks(bytes(file)):
+        if chunk.lane != 0:
+            continue
+        records = b"".join(
+            form.record(kind, not_kept(payload) if kind == form.IMAGE else payload)
+            for kind, payload in form.records(chunk.records)
+        )
+        assert len(records) == len(chunk.records)
+        start = chunk.offset + form.CHUNK_HEADER.size
+        file[start - 4 : start + len(records)] = struct.pack("<I", form.checksum(records)) + records
+    return bytes(file)
 
 
 def command_for(program, scratch):
@@ -49,6 +76,9 @@ def record(name):
         scratch = Path(folder)
         command = [*command_for(program, scratch), *arguments]
         succeed(CUVET, "record", *options, "--trace", scratch / "trace", "--", *command, cwd=scratch)
+        if name in WITH_NVIDIA_CODE:
+            for file in (scratch / "trace").glob("*.cuvet"):
+                file.write_bytes(without_images(file.read_bytes()))
         succeed(CUVET, "pack", scratch / "trace", "--scrub", "-o", scratch / "packed")
         shutil.copyfile(scratch / "packed", TRACES / f"{name}.cuvet.zst")
 

@@ -49,7 +49,10 @@ def test_every_trace_can_be_recorded_again():
 
 
 @pytest.mark.parametrize("trace", PACKED, ids=lambda trace: trace.name.partition(".")[0])
-def test_trace_is_small_and_names_no_private_folder(trace):
+def test_trace_is_small_and_holds_nothing_private_or_of_nvidia(trace):
     assert trace.stat().st_size < 512 << 10
     private = rb"(?<![\w/.])/(?:home|root|tmp|var|opt|mnt|work\w*|usr/local)/[\w/.-]*"
-    assert re.findall(private, form.decompress(trace.read_bytes())) == []
+    plain = form.decompress(trace.read_bytes())
+    assert re.findall(private, plain) == []
+    # The programs' own kernels arrive as PTX or cubins. NVIDIA's libraries load fatbins, or this kernel of cuDNN.
+    assert not re.search(rb"\x50\xed\x55\xba\x01\x00|\.entry nopCudnn", plain)

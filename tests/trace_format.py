@@ -5,8 +5,6 @@ import io
 import struct
 from dataclasses import dataclass
 
-import zstandard
-
 BLOCK = 4096
 CHUNK_HEADER = struct.Struct("<4s7I")
 CONTINUED, PROPERTY, FUNCTION, STRING, MODULE, STACK, KERNEL, IMAGE, DEVICE, GAP = range(1, 11)
@@ -106,10 +104,14 @@ def file_of(lanes):
 
 
 def decompress(packed):
+    import zstandard  # Imported late, so that record_traces.py runs on a machine that lacks it.
+
     return zstandard.ZstdDecompressor().decompressobj().decompress(packed)
 
 
 def compress(plain):
+    import zstandard
+
     return zstandard.ZstdCompressor(level=1, write_checksum=True).compress(plain)
 
 

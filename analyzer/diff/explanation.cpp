@@ -5,8 +5,8 @@
 #include "analyzer/findings/ownership.h"
 #include "analyzer/findings/process_kernels.h"
 #include "analyzer/rules/describe.h"
-#include "trace/reader/call.h"
 #include "analyzer/text/strings.h"
+#include "trace/reader/call.h"
 
 namespace cuvet::diff {
 namespace {

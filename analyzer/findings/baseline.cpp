@@ -7,8 +7,8 @@
 
 #include "analyzer/findings/stable_name.h"
 #include "analyzer/rules/describe.h"
-#include "trace/reader/error.h"
 #include "analyzer/text/strings.h"
+#include "trace/reader/error.h"
 
 namespace cuvet::findings {
 namespace {

@@ -9,10 +9,10 @@
 #include "analyzer/findings/known.h"
 #include "analyzer/findings/stable_name.h"
 #include "analyzer/rules/describe.h"
-#include "trace/reader/error.h"
-#include "analyzer/text/strings.h"
-#include "analyzer/text/escape.h"
 #include "analyzer/text/encodings.h"
+#include "analyzer/text/escape.h"
+#include "analyzer/text/strings.h"
+#include "trace/reader/error.h"
 
 namespace cuvet::findings {
 namespace {

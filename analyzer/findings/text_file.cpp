@@ -7,8 +7,8 @@
 #include <cstring>
 #include <fstream>
 
-#include "trace/reader/error.h"
 #include "analyzer/text/encodings.h"
+#include "trace/reader/error.h"
 
 namespace cuvet::findings {
 namespace {

@@ -5,10 +5,10 @@
 
 #include "analyzer/rules/compilations.h"
 #include "analyzer/rules/rule.h"
+#include "analyzer/text/escape.h"
+#include "analyzer/text/strings.h"
 #include "analyzer/toolchain/compile_log.h"
 #include "analyzer/toolchain/known_causes.h"
-#include "analyzer/text/strings.h"
-#include "analyzer/text/escape.h"
 
 namespace cuvet::rules {
 namespace {
@@ -64,8 +64,7 @@ std::string_view line_of(std::string_view text, int number) {
 void add_kernel_names(std::string_view text, std::string_view marker, std::set<std::string>& names) {
   const auto is_letter = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '$'; };
   while (!(text = text::after(text, marker)).empty()) {
-    for (std::string_view rest = text.substr(0, 4096); text::contains(rest, "(");
-         rest = text::after(rest, "(")) {
+    for (std::string_view rest = text.substr(0, 4096); text::contains(rest, "("); rest = text::after(rest, "(")) {
       std::string_view name = rest.substr(0, rest.find('('));
       name = name.substr(0, name.find_last_not_of(" \t\r\n") + 1);
       name.remove_prefix(
@@ -201,8 +200,8 @@ class CompileFailed : public Rule {
     // A link's log does not say which of several inputs a line is in.
     if (compilation.compiler != Library::kNvrtc)
       return links(call) && compilation.inputs.size() > 1 ? nullptr : &compilation.inputs.back();
-    const auto found = std::ranges::find(compilation.inputs, file,
-                                         [](const Input& input) { return text::cleaned(input.name); });
+    const auto found =
+        std::ranges::find(compilation.inputs, file, [](const Input& input) { return text::cleaned(input.name); });
     if (found != compilation.inputs.end()) return &*found;
     return file == "default_program" ? compilation.inputs.data() : nullptr;
   }

@@ -17,7 +17,6 @@
 
 #include "analyzer/text/escape.h"
 
-
 namespace cuvet::toolchain {
 namespace {
 

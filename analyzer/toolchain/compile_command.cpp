@@ -6,7 +6,6 @@
 
 #include "analyzer/text/strings.h"
 
-
 namespace cuvet::toolchain {
 namespace {
 
@@ -45,7 +44,8 @@ bool CompileCommand::is_probe() const {
     // No real compile reads nothing, and no real job throws its output away.
     if (words[i] == "/dev/null" && (is_job() || !is_output(*this, i))) return true;
     const std::string path = full_path(*this, words[i]);
-    if (std::ranges::any_of(kProbePaths, [&](std::string_view part) { return text::contains(path, part); })) return true;
+    if (std::ranges::any_of(kProbePaths, [&](std::string_view part) { return text::contains(path, part); }))
+      return true;
   }
   return false;
 }

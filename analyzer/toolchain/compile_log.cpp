@@ -5,9 +5,9 @@
 #include <optional>
 #include <unordered_set>
 
-#include "analyzer/toolchain/log_lines.h"
-#include "analyzer/text/strings.h"
 #include "analyzer/text/escape.h"
+#include "analyzer/text/strings.h"
+#include "analyzer/toolchain/log_lines.h"
 
 namespace cuvet::toolchain {
 namespace {

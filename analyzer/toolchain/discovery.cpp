@@ -8,7 +8,6 @@
 
 #include "analyzer/text/strings.h"
 
-
 namespace cuvet::toolchain {
 namespace {
 

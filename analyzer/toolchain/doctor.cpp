@@ -7,10 +7,10 @@
 
 #include <algorithm>
 
+#include "analyzer/text/escape.h"
 #include "analyzer/toolchain/driver_checks.h"
 #include "analyzer/toolchain/nvrtc_checks.h"
 #include "analyzer/toolchain/toolkit_checks.h"
-#include "analyzer/text/escape.h"
 
 namespace cuvet::toolchain {
 namespace {

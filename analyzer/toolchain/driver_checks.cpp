@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 
-#include "analyzer/toolchain/discovery.h"
-#include "analyzer/text/strings.h"
 #include "analyzer/text/escape.h"
+#include "analyzer/text/strings.h"
+#include "analyzer/toolchain/discovery.h"
 
 namespace cuvet::toolchain {
 namespace {

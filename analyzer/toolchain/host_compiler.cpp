@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "analyzer/toolchain/discovery.h"
 #include "analyzer/text/strings.h"
+#include "analyzer/toolchain/discovery.h"
 
 namespace cuvet::toolchain {
 namespace {

@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
-#include "analyzer/toolchain/log_lines.h"
 #include "analyzer/text/strings.h"
+#include "analyzer/toolchain/log_lines.h"
 
 namespace cuvet::toolchain {
 

@@ -1,8 +1,7 @@
 #include "analyzer/toolchain/log_lines.h"
 
-#include "analyzer/text/strings.h"
 #include "analyzer/text/escape.h"
-
+#include "analyzer/text/strings.h"
 
 namespace cuvet::toolchain {
 namespace {

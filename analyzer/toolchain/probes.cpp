@@ -8,9 +8,9 @@
 #include <filesystem>
 #include <map>
 
-#include "analyzer/toolchain/child.h"
-#include "analyzer/text/strings.h"
 #include "analyzer/text/escape.h"
+#include "analyzer/text/strings.h"
+#include "analyzer/toolchain/child.h"
 
 namespace cuvet::toolchain {
 namespace {
@@ -156,7 +156,8 @@ void ask_nvrtc(const Library& nvrtc) {
     if (const auto version = Version::parse(text::after(ptx, ".version "))) tell("ptx-version", version->text());
     return;
   }
-  for (const std::string& line : text::split(program_text(nvrtc, program, "nvrtcGetProgramLog"), '\n')) tell("log", line);
+  for (const std::string& line : text::split(program_text(nvrtc, program, "nvrtcGetProgramLog"), '\n'))
+    tell("log", line);
   if (const char* name = nvrtc.call_or<const char*>(nullptr, "nvrtcGetErrorString", result)) tell("log", name);
 }
 
@@ -178,7 +179,8 @@ DriverProbe probe_driver(const std::string& library, std::chrono::seconds limit)
   for (const std::string& line : answers.all("gpu")) {
     const std::string_view rest = text::after(line, " ");
     const size_t mebibytes = text::leading_number(rest).value_or(0);
-    probe.gpus.push_back({std::string(text::after(rest, " ")), text::leading_number(line).value_or(0), mebibytes << 20});
+    probe.gpus.push_back(
+        {std::string(text::after(rest, " ")), text::leading_number(line).value_or(0), mebibytes << 20});
   }
   return probe;
 }

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "analyzer/text/escape.h"
+#include "analyzer/text/strings.h"
 #include "analyzer/toolchain/compatibility.h"
 #include "analyzer/toolchain/releases.h"
 #include "analyzer/toolchain/test_compile.h"
-#include "analyzer/text/strings.h"
-#include "analyzer/text/escape.h"
 
 namespace cuvet::toolchain {
 namespace {

@@ -7,7 +7,6 @@
 
 #include "analyzer/text/strings.h"
 
-
 namespace cuvet::toolchain {
 
 struct Version {

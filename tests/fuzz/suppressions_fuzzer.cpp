@@ -2,9 +2,9 @@
 #include <cstdlib>
 
 #include "analyzer/findings/suppressions.h"
+#include "analyzer/text/encodings.h"
 #include "trace/reader/error.h"
 #include "ui/cli/rule_names.h"
-#include "analyzer/text/encodings.h"
 
 namespace cuvet::findings {
 namespace {

@@ -4,12 +4,12 @@
 
 #include "analyzer/findings/ownership.h"
 #include "analyzer/findings/process_summary.h"
+#include "analyzer/text/escape.h"
 #include "ui/cli/commands.h"
 #include "ui/cli/output.h"
 #include "ui/cli/sources.h"
 #include "ui/render/call_view.h"
 #include "ui/render/names.h"
-#include "analyzer/text/escape.h"
 
 namespace cuvet::cli {
 namespace {

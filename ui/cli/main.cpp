@@ -3,9 +3,9 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "analyzer/text/escape.h"
 #include "ui/cli/commands.h"
 #include "ui/cli/option_table.h"
-#include "analyzer/text/escape.h"
 
 namespace cuvet::cli {
 namespace {

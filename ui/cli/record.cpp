@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
+#include "analyzer/text/escape.h"
 #include "trace/reader/trace.h"
 #include "ui/cli/commands.h"
 #include "ui/cli/recording.h"
-#include "analyzer/text/escape.h"
 
 namespace cuvet::cli {
 

@@ -8,10 +8,10 @@
 #include "analyzer/findings/known.h"
 #include "analyzer/findings/text_file.h"
 #include "analyzer/rules/rules.h"
+#include "analyzer/text/strings.h"
 #include "trace/reader/error.h"
 #include "ui/cli/checking.h"
 #include "ui/cli/rule_names.h"
-#include "analyzer/text/strings.h"
 
 namespace cuvet::cli {
 namespace {

@@ -5,11 +5,11 @@
 #include <filesystem>
 
 #include "analyzer/rules/compilations.h"
+#include "analyzer/text/escape.h"
 #include "trace/names.h"
 #include "trace/reader/call_reader.h"
 #include "ui/cli/commands.h"
 #include "ui/cli/output.h"
-#include "analyzer/text/escape.h"
 
 namespace cuvet::cli {
 namespace {

@@ -1,11 +1,11 @@
 // One call as a line of text or of JSON.
 #include <fmt/core.h>
 
+#include "analyzer/text/escape.h"
+#include "analyzer/text/strings.h"
 #include "trace/names.h"
 #include "ui/render/call_view.h"
 #include "ui/render/json.h"
-#include "analyzer/text/strings.h"
-#include "analyzer/text/escape.h"
 
 namespace cuvet::render {
 namespace {

@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include "analyzer/rules/describe.h"
+#include "analyzer/text/escape.h"
+#include "analyzer/text/strings.h"
 #include "ui/render/formats.h"
 #include "ui/render/json.h"
 #include "ui/render/names.h"
-#include "analyzer/text/strings.h"
-#include "analyzer/text/escape.h"
 
 namespace cuvet::render {
 namespace {

@@ -4,9 +4,9 @@
 #include <sstream>
 
 #include "analyzer/findings/stable_name.h"
+#include "analyzer/text/escape.h"
 #include "ui/render/formats.h"
 #include "ui/render/source_root.h"
-#include "analyzer/text/escape.h"
 
 namespace cuvet::render {
 namespace {

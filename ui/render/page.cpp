@@ -8,12 +8,12 @@
 
 #include "analyzer/findings/ownership.h"
 #include "analyzer/profile/timeline.h"
+#include "analyzer/text/escape.h"
+#include "analyzer/text/strings.h"
 #include "trace/names.h"
 #include "ui/render/call_view.h"
 #include "ui/render/names.h"
 #include "ui/render/stats.h"
-#include "analyzer/text/strings.h"
-#include "analyzer/text/escape.h"
 
 namespace cuvet::render {
 

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "analyzer/profile/profile.h"
-#include "ui/render/names.h"
 #include "analyzer/text/escape.h"
+#include "ui/render/names.h"
 
 namespace cuvet::render {
 namespace {

@@ -2,11 +2,11 @@
 #include <fmt/core.h>
 
 #include "analyzer/rules/rules.h"
+#include "analyzer/text/escape.h"
 #include "ui/render/formats.h"
 #include "ui/render/json.h"
 #include "ui/render/names.h"
 #include "ui/render/source_root.h"
-#include "analyzer/text/escape.h"
 
 namespace cuvet::render {
 namespace {

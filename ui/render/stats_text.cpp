@@ -4,10 +4,10 @@
 #include <ostream>
 
 #include "analyzer/rules/describe.h"
+#include "analyzer/text/escape.h"
+#include "analyzer/text/strings.h"
 #include "ui/render/names.h"
 #include "ui/render/stats.h"
-#include "analyzer/text/strings.h"
-#include "analyzer/text/escape.h"
 
 namespace cuvet::render {
 namespace {
@@ -53,11 +53,13 @@ class StatsWriter {
     write_calls();
     write_kernels();
     table("Copies", {"copies", "size", "pageable", "in calls", "direction"}, profile_.copies, [](const CopyTotal& t) {
-      return Cells{text::with_commas(t.copies), size_text(t.bytes), t.pageable_bytes == 0 ? "-" : size_text(t.pageable_bytes),
-                   time_text(t.time), std::string(t.direction)};
+      return Cells{text::with_commas(t.copies), size_text(t.bytes),
+                   t.pageable_bytes == 0 ? "-" : size_text(t.pageable_bytes), time_text(t.time),
+                   std::string(t.direction)};
     });
-    table("NVTX ranges", {"time", "count", "range"}, profile_.ranges,
-          [](const RangeTotal& range) { return Cells{time_text(range.time), text::with_commas(range.count), range.name}; });
+    table("NVTX ranges", {"time", "count", "range"}, profile_.ranges, [](const RangeTotal& range) {
+      return Cells{time_text(range.time), text::with_commas(range.count), range.name};
+    });
     for (const DeviceMemory& memory : profile_.memory) write_memory(memory);
     write_contexts();
   }
@@ -105,8 +107,9 @@ class StatsWriter {
   void write_kernels() {
     if (!profile_.has_gpu_timing) {
       return table("Kernels (record with --gpu-timing for their times on the GPU)", {"launches", "to submit", "kernel"},
-                   profile_.kernels,
-                   [](const KernelTotal& k) { return Cells{text::with_commas(k.launches), time_text(k.time), k.name}; });
+                   profile_.kernels, [](const KernelTotal& k) {
+                     return Cells{text::with_commas(k.launches), time_text(k.time), k.name};
+                   });
     }
     table("Kernels", {"on GPU", "mean", "launches", "to submit", "kernel"}, profile_.kernels, [](const KernelTotal& k) {
       return Cells{time_text(k.gpu_time), k.launches == 0 ? "-" : time_text(k.gpu_time / k.launches),
@@ -133,7 +136,8 @@ class StatsWriter {
                          text::with_commas(context.work),
                          context.opened_by ? site_text(*context.opened_by) : "no recorded call"};
           });
-    if (profile_.contexts_left_out != 0) line(fmt::format("  and {} more", text::with_commas(profile_.contexts_left_out)));
+    if (profile_.contexts_left_out != 0)
+      line(fmt::format("  and {} more", text::with_commas(profile_.contexts_left_out)));
   }
 
   const Profile& profile_;

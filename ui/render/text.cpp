@@ -4,10 +4,10 @@
 #include <algorithm>
 
 #include "analyzer/rules/describe.h"
+#include "analyzer/text/escape.h"
+#include "analyzer/text/strings.h"
 #include "ui/render/formats.h"
 #include "ui/render/names.h"
-#include "analyzer/text/strings.h"
-#include "analyzer/text/escape.h"
 
 namespace cuvet::render {
 namespace {
