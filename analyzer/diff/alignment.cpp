@@ -42,7 +42,7 @@ class Aligner {
     for (const auto& [key, group] : alike) {
       const auto& [ours, theirs] = group;
       const bool is_even = ours.size() == theirs.size();
-      // With extra calls or several threads the order says little, and the data tells which is which.
+      // Order is a poor guide if one run has extra calls or several threads make them, so pair by data first.
       if (!is_even || !is_on_one_thread(ours) || !is_on_one_thread(theirs)) {
         pair_in_order(ours, theirs, outcome_of);
         pair_in_order(ours, theirs, inputs_of);
@@ -75,7 +75,7 @@ class Aligner {
     }
   }
 
-  // Pairs what is left over with what is left over just after the previous pair.
+  // Pairs each remaining event with the first unpaired one that fits, searching from the previous pair onwards.
   void fill_gaps(bool (*fits)(const Event&, const Event&)) {
     size_t next = 0;
     for (const Event& event : a_) {
@@ -93,14 +93,14 @@ class Aligner {
   std::vector<bool> is_taken_;
 };
 
-// What tells one process of a run from another: its command, its calls and its first data.
+// Returns hashes that distinguish the processes of a run: their command, their calls and their first data.
 std::set<uint64_t> traits_of(const Run& run) {
   const std::hash<std::string_view> hash;
   std::set<uint64_t> traits = {hash(run.definitions().property("command")), run.peak_memory};
   for (const auto& [call, count] : run.counts) traits.insert({hash(call), combine(hash(call), count)});
   for (const Event& event : std::span(run.events).first(std::min(run.events.size(), kTellingEvents))) {
     uint64_t trait = combine(combine(event.name, event.shape), outcome_of(event));
-    // Only a copy's pages are free of leftovers.
+    // A launch's pages may hold leftover data, so all pages are included only for a copy.
     if (!event.is_launch() && !event.buffers.empty())
       trait = std::accumulate(event.buffers[0].before.begin(), event.buffers[0].before.end(), trait, combine);
     traits.insert(trait);

@@ -18,7 +18,7 @@ using Counts = std::map<std::string, uint64_t>;
 
 constexpr Both<const char*> kOrdinals = {"first", "second"};
 
-// Those that only ask for the number of devices, and compilers, come and go from run to run.
+// Leaves out processes that neither launch nor allocate, such as compilers, since their number varies between runs.
 std::vector<Run> working_processes(const trace::Trace& trace) {
   std::vector<Run> runs(trace.processes.begin(), trace.processes.end());
   const auto is_idle = [](const Run& run) {
@@ -29,7 +29,7 @@ std::vector<Run> working_processes(const trace::Trace& trace) {
   return runs;
 }
 
-// The program's name, and a script's.
+// Returns the program's name, followed by the script's if it runs one.
 std::string program_of(const Run& run) {
   std::string program;
   for (const std::string& word : run.command()) {
@@ -40,7 +40,7 @@ std::string program_of(const Run& run) {
   return program;
 }
 
-// The share of all names that both have.
+// Returns the fraction of all names that occur in both.
 double likeness(const Counts& a, const Counts& b) {
   const auto both =
       static_cast<size_t>(std::ranges::count_if(a, [&](const auto& entry) { return b.contains(entry.first); }));
@@ -94,7 +94,7 @@ ProcessComparison compare_process(const Side& a, const Side& b, const std::vecto
     ++paired;
     result.compared_launches += event.is_hashed && partners[i]->is_hashed && !is_ignored(event) ? 1 : 0;
   }
-  // What is left of a damaged trace may be too little to recognise.
+  // Too little may be left of a damaged trace to tell whether the programs are related.
   if (a.run.trace->health().is_whole() && b.run.trace->health().is_whole()) require_related(a.run, b.run, paired);
   if (const auto divergence = find_divergence(a.run, b.run, partners, is_ignored)) {
     if (divergence->is_unconfirmed) {
@@ -108,7 +108,7 @@ ProcessComparison compare_process(const Side& a, const Side& b, const std::vecto
   return result;
 }
 
-// Otherwise a run that stopped early, or whose hashing failed, would pass for one that agrees.
+// Fails if no launch was compared. Otherwise a run that stopped early, or whose hashing failed, would seem to agree.
 void require_compared_launches(const Comparison& comparison) {
   Both<uint64_t> launches{};
   for (const ProcessComparison& process : comparison.processes) {

@@ -1,4 +1,4 @@
-// The result of `cuvet diff`. Its text and JSON render this one value.
+// The result of `cuvet diff`, from which both the text and the JSON output are made.
 #pragma once
 
 #include <array>
@@ -15,12 +15,12 @@ struct Difference {
   std::string message;
   std::string help;
   Both<std::optional<findings::Place>> places;
-  std::string kernel;  // for people
+  std::string kernel;  // the shortened name, for display
   std::string symbol;
 
   struct Location {
     std::optional<uint32_t> parameter;
-    uint32_t parameter_offset = 0;  // of the pointer, inside a struct
+    uint32_t parameter_offset = 0;  // the pointer's offset within a struct parameter
     uint64_t address = 0;           // in the first run
     uint64_t offset = 0;            // the first differing byte lies in the `size` bytes from here
     uint64_t size = 0;
@@ -54,7 +54,7 @@ struct Comparison {
   std::vector<std::string> remarks;
 };
 
-// Throws trace::Error if the two cannot be compared. Kernels that match one of `ignored` are not judged.
+// Throws trace::Error if the traces cannot be compared. Kernels that match a pattern in `ignored` are skipped.
 Comparison compare(const trace::Trace& a, const trace::Trace& b, const std::vector<std::string>& ignored);
 
 }  // namespace cuvet::diff

@@ -1,6 +1,6 @@
-// A buffer reaches from its pointer to the end of the allocation, so under a caching allocator it also holds other
-// tensors and leftovers. A difference that was there before a launch therefore proves nothing by itself: it counts
-// only when it can be traced to a call that put it there.
+// A buffer is hashed from its pointer to the end of the allocation, so under a caching allocator it also covers other
+// tensors and leftover data. A difference that existed before a launch therefore proves nothing by itself. It counts
+// only if it can be traced to a call that put it there.
 #include "analyzer/diff/divergence.h"
 
 #include <algorithm>
@@ -28,7 +28,7 @@ bool looks_like_address(uint64_t word) { return word >> 32 != 0 && word >> 48 ==
 
 const Buffer* counterpart(const Buffer& buffer, const Pair& pair) {
   const std::vector<Buffer>& theirs = pair.b->buffers;
-  // By the argument's value, since two arguments with one address share a buffer.
+  // A launch's buffer is found by address, not by position, since two arguments with the same address share a buffer.
   const auto found = pair.a->kind == Event::Kind::kLaunch
                          ? std::ranges::find(theirs, word_at(*pair.b, buffer.place), &Buffer::address)
                          : std::ranges::find(theirs, buffer.place, &Buffer::place);
@@ -37,7 +37,7 @@ const Buffer* counterpart(const Buffer& buffer, const Pair& pair) {
   return is_comparable ? &*found : nullptr;
 }
 
-// A last page that is cut short in only one run cannot be compared.
+// Counts the pages that can be compared. That excludes a last page which is shorter in one run than in the other.
 size_t common_pages(const Buffer& a, const Buffer& b) {
   const size_t pages = std::min(a.before.size(), b.before.size());
   return a.offset_of(pages) == b.offset_of(pages) ? pages : pages - 1;
@@ -48,11 +48,11 @@ Span span_of(const Spot& spot) {
           spot.buffer->address + spot.buffer->offset_of(spot.page + 1)};
 }
 
-// Memory of the first run that may differ, and the reason.
+// A range of memory that may differ between the runs, in the first run's addresses, and the call to blame for it.
 struct Suspect {
   enum class Proof : uint8_t {
-    kWeak,    // leftovers would explain it, as in the page where a tensor ends
-    kLikely,  // leftovers would explain it only if the writing has gaps
+    kWeak,    // leftover data could explain it, as in the page where a tensor ends
+    kLikely,  // leftover data could explain it only if the kernel writes with gaps
     kCertain,
   };
   Span span;
@@ -61,13 +61,14 @@ struct Suspect {
 };
 using Proof = Suspect::Proof;
 
-// Pages that both runs of a launch wrote, and that differ afterwards but did so before as well.
+// Pages that a launch wrote in both runs and that differ afterwards. They already differed before it, so the launch may
+// be innocent.
 struct Doubts {
   std::vector<Spot> weak;
   std::vector<Spot> likely;
 };
 
-// The last event of one run to write through each pointer, where that event has no counterpart.
+// Remembers, for each pointer, whether the last write through it came from work that only this run does.
 class ExtraWriters {
  public:
   void note(const Event& event, bool is_extra) {
@@ -97,13 +98,13 @@ class Search {
  public:
   Search(const Run& a, const std::array<ExtraWriters, 2>& extras) : a_(a), extras_(extras) {}
 
-  // Gives a divergence as soon as it shows in a result.
+  // Compares the next pair of events. Returns a divergence only once it has affected an output or a copy to the host.
   std::optional<Divergence> compare(const Pair& pair) {
     if (pair.a->is_launch()) return pair.a->is_hashed && pair.b->is_hashed ? compare_launch(pair) : std::nullopt;
     return compare_transfer(pair);
   }
 
-  // What is copied in for a launch that is not judged, such as a table of addresses, is not judged either.
+  // Skips a launch that --ignore names, along with the data that was copied in for it, such as a table of addresses.
   void pass_over(const Event& launch) {
     const auto is_given = [&](const Span& span) {
       return std::ranges::any_of(
@@ -112,7 +113,7 @@ class Search {
     std::erase_if(unused_inputs_, [&](const Divergence& input) { return is_given(input.at.a->written); });
   }
 
-  // Inputs that differed, though no output did; or else an output that may have.
+  // If no output certainly differed, returns the first input that did, or else an output that may have.
   [[nodiscard]] std::optional<Divergence> finish() const {
     if (used_input_) return used_input_;
     return unused_inputs_.empty() ? unconfirmed_ : unused_inputs_.front();
@@ -126,7 +127,7 @@ class Search {
       last->span.end = span.end;
       return;
     }
-    // The oldest are kept: a model's weights arrive long before they are used.
+    // When the list is full, drop from the middle: a model's weights are uploaded long before they are used.
     if (suspects_.size() == kMaxSuspects)
       suspects_.erase(suspects_.begin() + kMaxSuspects / 2, suspects_.end() - kMaxSuspects / 4);
     suspects_.push_back({span, cause, proof});
@@ -188,7 +189,7 @@ class Search {
       if (!inherited) inherited = compare_inputs(pair, ours, *theirs, own);
       if (own.spot.buffer != nullptr) continue;
       own.spot = compare_outputs(ours, *theirs, doubts);
-      // It may update this memory in place.
+      // The page differed before the launch too, so a kernel that updates it in place may only pass the difference on.
       if (own.spot.buffer != nullptr && ours.before[own.spot.page] != theirs->before[own.spot.page])
         own.has_stale_memory = true;
     }
@@ -234,7 +235,8 @@ class Search {
     return std::nullopt;
   }
 
-  // Gives the first page that differs, if some page differs that did not before.
+  // Returns the first written page that differs, but only if at least one page was equal before the launch and differs
+  // now. Pages that differed all along go into `doubts`.
   static Spot compare_outputs(const Buffer& ours, const Buffer& theirs, Doubts& doubts) {
     const size_t first_likely = doubts.likely.size();
     const size_t pages = std::min(common_pages(ours, theirs), std::max(ours.change.size(), theirs.change.size()));
@@ -243,7 +245,7 @@ class Search {
       if (ours.after(page) == theirs.after(page) || (!ours.changed(page) && !theirs.changed(page))) continue;
       if (ours.before[page] == theirs.before[page])
         return first_likely < doubts.likely.size() ? doubts.likely[first_likely] : Spot{&ours, page};
-      // Where the writing stops within a page, the rest of that page is whatever was there.
+      // If the kernel stops writing partway through a page, the rest of that page is leftover data.
       if (both_wrote(page)) (both_wrote(page + 1) ? doubts.likely : doubts.weak).push_back({&ours, page});
     }
     return {};
@@ -263,7 +265,7 @@ class Search {
             padding_.contains({pair.a->kernel, offset}))
           continue;
         own.other_words.push_back(offset);
-        // One or two bytes are as likely to be an empty functor, whose value is arbitrary.
+        // Only 4- and 8-byte parameters count. A smaller one may be an empty functor, whose value is arbitrary.
         if ((size == 4 || size == 8) && !own.parameter) own.kind = Kind::kArgument, own.parameter = index;
       }
     }
@@ -273,7 +275,7 @@ class Search {
   const std::array<ExtraWriters, 2>& extras_;
   std::vector<Suspect> suspects_;
   std::set<uint64_t> starts_;                        // every address that a kernel has been given
-  std::set<std::pair<uint32_t, uint32_t>> padding_;  // argument words that have differed to no effect
+  std::set<std::pair<uint32_t, uint32_t>> padding_;  // argument words that differed without changing the output
   std::optional<Divergence> used_input_;
   std::vector<Divergence> unused_inputs_;
   std::optional<Divergence> unconfirmed_;

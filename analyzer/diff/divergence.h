@@ -31,15 +31,15 @@ struct Divergence {
   Kind kind;
   Pair at;
   Spot spot;
-  Pair user;                          // of such an input: the first launch that is given it
+  Pair user;                          // the first launch that receives the differing data
   std::vector<uint32_t> other_words;  // offsets of argument words that differ and may only be padding
   std::optional<uint32_t> parameter;  // the number that differs
-  bool has_stale_memory = false;      // memory that it was given differs, though no recorded call made it so
-  bool is_unconfirmed = false;        // it wrote among leftovers that differed, and no difference came of it
-  std::vector<const Event*> lead_up;  // the launches just before an extra one that are extra too
+  bool has_stale_memory = false;      // its input differs, but no recorded call explains why
+  bool is_unconfirmed = false;        // only leftover data may differ, and no later result did
+  std::vector<const Event*> lead_up;  // other extra launches that come just before an extra one
 };
 
-// `partners` is what align() gives. Launches that `is_ignored` accepts are not judged.
+// `partners` is the result of align(). Launches for which `is_ignored` is true are skipped.
 std::optional<Divergence> find_divergence(const Run& a, const Run& b, std::span<const Event* const> partners,
                                           const std::function<bool(const Event&)>& is_ignored);
 

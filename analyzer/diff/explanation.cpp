@@ -28,7 +28,7 @@ std::string actor(const Event& event, const Side& side) {
                            : fmt::format("{} of {}", event.site.function->name, rules::size_text(event.shape));
 }
 
-// Without comments and line numbers, which change when a line is added elsewhere.
+// Strips comments and line numbers from PTX, since they change when a source line is added elsewhere.
 std::string instructions_of(std::string_view ptx) {
   std::string code;
   while (!ptx.empty()) {
@@ -45,7 +45,7 @@ std::string entry_of(std::string_view ptx, const std::string& symbol) {
   return instructions_of(rest.substr(0, rest.find("\n}")));
 }
 
-// Equal for the same bytes; empty if the trace cannot tell.
+// Identifies the binary that holds the kernel: equal binaries give equal strings. Empty if the trace does not say.
 std::string identity_of(const Event& event, const Side& side) {
   const trace::Definitions& definitions = side.run.definitions();
   const trace::Image& image = definitions.images[definitions.kernels[event.kernel].image];

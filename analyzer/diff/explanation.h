@@ -15,7 +15,7 @@ struct Side {
 Difference explain(const Divergence& divergence, const Side& a, const Side& b);
 Difference explain(const Parting& parting, const Side& a, const Side& b);
 
-// A remark on a divergence that is unconfirmed.
+// Describes an output that may differ, although no later result confirmed it.
 std::string explain_doubt(const Divergence& divergence, const Side& a);
 
 }  // namespace cuvet::diff

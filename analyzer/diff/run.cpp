@@ -19,7 +19,7 @@ bool is_device_memory(const Object& object) {
   return object.kind() == model::Kind::kMemory && !object.is_host_memory() && object.memory != MemoryKind::kReservation;
 }
 
-// False if a record makes no sense.
+// Returns false if a record is malformed.
 bool read_buffers(const trace::Call& call, std::vector<Buffer>& buffers) {
   for (const trace::Remark& remark : call.remarks) {
     if (remark.kind != trace::RemarkKind::kDigests) continue;
@@ -56,7 +56,7 @@ class Reader : public model::Observer {
 
   void inspect(const model::Step& step) override {
     const trace::Function& function = *step.call->function;
-    // How often a program polls depends on timing.
+    // Getters and queries are left out, since how often a program polls depends on timing.
     if (step.node || function.is_getter() || function.call_class == trace::CallClass::kQuery || step.call->count == 0)
       return;
     count(step);

@@ -1,4 +1,4 @@
-// What `cuvet diff` keeps of one process: its launches and copies with their digests, and the outline of its calls.
+// What `cuvet diff` keeps of one process: its launches and copies with their hashes, and a summary of its calls.
 #pragma once
 
 #include <map>
@@ -12,7 +12,7 @@ namespace cuvet::diff {
 
 using model::combine;
 
-// See trace/digests.h.
+// The page hashes of the memory behind one pointer. trace/digests.h describes the fields.
 struct Buffer {
   uint64_t place = 0;
   uint64_t address = 0;
@@ -23,7 +23,7 @@ struct Buffer {
 
   [[nodiscard]] bool changed(size_t page) const { return page < change.size() && change[page] != 0; }
   [[nodiscard]] uint32_t after(size_t page) const { return before[page] ^ (page < change.size() ? change[page] : 0); }
-  // Where a page starts, counted from the buffer's address; at most its size.
+  // Returns a page's offset from the buffer's address, capped at the buffer's size.
   [[nodiscard]] uint64_t offset_of(size_t page) const;
 };
 
@@ -61,9 +61,9 @@ struct Run {
 
   std::unique_ptr<trace::ProcessTrace> trace;
   bool has_hashes = false;
-  std::vector<Event> events;                      // only with hashes
-  std::map<uint32_t, std::vector<Step>> threads;  // only without
-  std::map<std::string, uint64_t> counts;         // of each function, and for launches each kernel
+  std::vector<Event> events;                      // filled only if the trace has hashes
+  std::map<uint32_t, std::vector<Step>> threads;  // filled only if it has none
+  std::map<std::string, uint64_t> counts;         // calls by function; launches also by kernel
   std::map<std::string, uint64_t> kernel_counts;
   uint64_t launches = 0;
   uint64_t peak_memory = 0;

@@ -11,7 +11,8 @@ struct Parting {
   const Step* b;
 };
 
-// Threads are paired by what they do. Runs whose threads only share the same calls out differently do not part.
+// Pairs threads by their calls, and returns the first place where a pair differs. Runs that make the same calls, only
+// divided differently among several threads, count as equal.
 std::optional<Parting> find_parting(const Run& a, const Run& b);
 
 }  // namespace cuvet::diff

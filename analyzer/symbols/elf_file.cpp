@@ -35,7 +35,8 @@ std::string full_path(Dwarf_Die* unit, const char* file) {
   return (std::filesystem::path(directory == nullptr ? "" : directory) / file).lexically_normal();
 }
 
-// The functions around an address, outermost first. dwarf_getscopes misses those nested in another, as lambdas are.
+// Collects the functions that contain an address, outermost first. libdw's dwarf_getscopes is not used, since it misses
+// functions that are nested in another, such as lambdas.
 bool find_functions(Dwarf_Die* parent, Dwarf_Addr address, bool is_inside, std::vector<Dwarf_Die>& found,
                     int depth = 0) {
   constexpr int kMaxDepth = 256;
@@ -96,7 +97,7 @@ std::string ElfFile::symbol_at(uint64_t address) {
   if (span == nullptr) return {};
   const std::string_view name =
       dwfl_module_getsym_info(module_, static_cast<int>(span->value), &symbol, &start, nullptr, nullptr, nullptr);
-  // Without a symbol version, or the suffix of a part that the compiler split off.
+  // Drop a symbol version (@GLIBC_2.2) or the suffix of a part that the compiler split off (.cold).
   return std::string(name.substr(0, name.find_first_of("@.")));
 }
 

@@ -11,19 +11,19 @@ struct Dwfl_Module;
 namespace cuvet::symbols {
 
 struct SourceFrame {
-  std::string function;  // as the linker knows it; empty if unknown
+  std::string function;  // the mangled name; empty if unknown
   std::string file;
   uint32_t line = 0;
 };
 
 class ElfFile {
  public:
-  // Null if it is no ELF file.
+  // Returns null if the file is not an ELF file.
   static std::unique_ptr<ElfFile> open(const std::string& path);
   ~ElfFile();
 
   [[nodiscard]] std::string build_id() const;
-  // One frame, or several if code was inlined there, innermost first.
+  // Returns one frame, or several if code was inlined at the address, innermost first.
   std::vector<SourceFrame> frames_at(uint64_t address, bool with_lines);
 
  private:
@@ -40,7 +40,8 @@ class ElfFile {
 
   Dwfl* session_;
   Dwfl_Module* module_;
-  // libdw searches symbols linearly, and finds units only through a table that clang does not write.
+  // We index these ourselves: libdw searches symbols linearly, and finds compilation units only through a table that
+  // clang does not write.
   std::vector<Span> symbols_;
   std::vector<Span> units_;
   bool has_symbols_ = false;

@@ -33,7 +33,7 @@ std::optional<struct stat> regular_file(const std::string& path) {
   return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) ? std::optional(status) : std::nullopt;
 }
 
-// Calls `use` with the file's bytes, of which only those that it touches are read.
+// Calls `use` with the file's contents. Only the parts that `use` accesses are read from disk.
 template <class Use>
 Fields with_contents(const std::string& path, Use use) try {
   const trace::File file(path);
@@ -117,7 +117,7 @@ std::vector<SourceFrame> ProgramFiles::frames(const trace::Module& module, uint6
   const Fields answer = remember({kFrames, identity_of(module), std::to_string(address)}, [&] {
     Fields fields;
     if (!is_unchanged(module) || elf_of(module) == nullptr) return fields;
-    // The C library's debug information takes long to load, and its lines are never the answer.
+    // Debug information for the C library, the loader and Python is slow to load, and no finding points at their lines.
     const std::string_view name = std::string_view(module.path).substr(module.path.rfind('/') + 1);
     const bool with_lines = !name.starts_with("libc.so") && !name.starts_with("ld-linux") &&
                             !name.starts_with("libpython") && !name.starts_with("python3");

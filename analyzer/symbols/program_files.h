@@ -24,18 +24,18 @@ class ProgramFiles {
   // For a packed trace, no file of this machine is opened.
   explicit ProgramFiles(const trace::Trace& trace);
 
-  // Never empty. Nothing is taken from a file that is not the one that the process used.
+  // Returns at least one frame. It has no name or line if the file has changed since the process used it.
   std::vector<SourceFrame> frames(const trace::Module& module, uint64_t address);
   std::optional<std::string> ptx(const trace::Module& module, const trace::Image& image, std::string_view kernel);
-  // Whether the library has anything to do with CUDA. True if that cannot be told.
+  // Whether the library has anything to do with CUDA. Returns true when in doubt.
   bool mentions_cuda(const trace::Module& module);
-  // A few lines around this one.
+  // Returns a few source lines around the given one.
   SourceLines source(const std::string& file, uint32_t line);
 
   // The modules that were asked for but have changed or gone.
   std::set<std::string> stale_modules();
 
-  // All answers so far. `scrub_path`, if given, rewrites source paths.
+  // Serializes all answers so far, for a packed trace. `scrub_path`, if given, rewrites source paths.
   std::string save(const std::function<std::string(std::string_view)>& scrub_path);
 
  private:
