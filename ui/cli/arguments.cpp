@@ -75,7 +75,7 @@ void Arguments::size(const std::string& name, uint64_t& bytes, const std::string
   state_->app.add_option(name, bytes, help)
       ->option_text("SIZE")
       ->transform(CLI::AsSizeValue(false))
-      ->transform([](const std::string& text) {  // the last one runs first
+      ->transform([](const std::string& text) {  // CLI11 runs the last transform first
         if (text.find_first_of("0123456789") == 0 && text.find('.') == std::string::npos) return text;
         throw CLI::ValidationError(text + " is not a size; give a whole number, such as 4096, 1500MiB or 8GiB");
       })
@@ -103,7 +103,7 @@ std::vector<OptionSpec> Arguments::options_of(int (*command)(Arguments&)) {
 void Arguments::parse() {
   if (state_->only_describes) throw Exit{0};
   std::vector<std::string>& words = state_->words;
-  // The program's words are cut off here, since CLI11 would split any that looks like a list.
+  // Take the program and its arguments out first, since CLI11 would split any argument that looks like a list.
   std::vector<std::string> program;
   for (size_t i = 0; state_->program != nullptr && i < words.size(); ++i) {
     if (words[i] == "--" || !words[i].starts_with('-')) {
@@ -116,7 +116,7 @@ void Arguments::parse() {
   }
   const bool wants_help =
       std::ranges::any_of(words, [](const std::string& word) { return word == "--help" || word == "-h"; });
-  // They come first, since the last value of an option counts.
+  // Options from CUVET_OPTIONS go first, so that the command line overrides them.
   const std::vector<std::string> inherited =
       wants_help ? std::vector<std::string>() : words_from_environment(state_->options);
   words.insert(words.begin(), inherited.begin(), inherited.end());

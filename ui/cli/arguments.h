@@ -20,7 +20,7 @@ class Arguments {
   Arguments(const std::string& command, const std::string& summary, std::vector<std::string> words);
   ~Arguments();
 
-  // A `name` with no dash is positional. A value that is there at the start is the default.
+  // These declare options. A `name` with no dash is positional, and the initial `value` is the default.
   void flag(const std::string& name, bool& value, const std::string& help);
   void text(const std::string& name, const std::string& value_name, std::string& value, const std::string& help);
   void required(const std::string& name, const std::string& value_name, std::string& value, const std::string& help);
@@ -30,14 +30,15 @@ class Arguments {
               const std::string& help);
   void number(const std::string& name, int least, int most, int& value, const std::string& help);
   void size(const std::string& name, uint64_t& bytes, const std::string& help);
-  // PROGRAM [ARGS...]: everything after `--`, or from the first word that is no option.
+  // Declares PROGRAM [ARGS...]: everything after `--`, or from the first word that is not an option.
   void program(std::vector<std::string>& words);
 
-  // Reads CUVET_OPTIONS, then the words.
+  // Reads CUVET_OPTIONS, then the command line.
   // Throws trace::Error on a usage error, and Exit once it has printed the help.
   void parse();
 
-  // Runs a command only as far as its call of parse(), before which it must do nothing but declare its options.
+  // Lists a command's options by running it up to its call of parse(). A command must therefore do nothing but declare
+  // options before that call.
   static std::vector<OptionSpec> options_of(int (*command)(Arguments&));
 
  private:

@@ -15,7 +15,7 @@ class Checking {
  public:
   explicit Checking(Arguments& arguments);
 
-  // After parsing, and before any long work: opens the outputs, so that a bad one is found at once.
+  // Opens the outputs. Call it after parsing and before any long work, so that a bad path is reported at once.
   void prepare(Standard standard);
 
   // Analyzes, and writes the outputs.
@@ -47,7 +47,7 @@ class Checking {
   std::list<Destination> destinations_;
 };
 
-// With a progress bar, if it takes long and standard error is a terminal.
+// Checks a trace, showing a progress bar if that takes long and standard error is a terminal.
 findings::Report analyze(const trace::Trace& trace, symbols::ProgramFiles& files,
                          findings::CheckSettings settings = {});
 

@@ -29,8 +29,8 @@ int wait_passing_signals(pid_t child, const sigset_t& signals) {
   while (waitpid(child, &status, WNOHANG) == 0) {
     siginfo_t info{};
     const int signal = sigwaitinfo(&signals, &info);
-    // The terminal sends its signals to the whole group, so the child has these already. A hang-up is sent to the
-    // session's leader alone.
+    // The terminal signals the whole process group, so forwarding its signals would deliver them twice. The exception
+    // is a hang-up, which goes only to the session's leader.
     const bool child_has_it =
         info.si_code == SI_KERNEL && getpgid(child) == getpgrp() && (signal != SIGHUP || getsid(0) != getpid());
     if (signal > 0 && signal != SIGCHLD && !child_has_it && info.si_pid != child) kill(child, signal);
@@ -67,7 +67,7 @@ Ended run_child(const std::vector<std::string>& command, const std::vector<std::
   close(failure[0]);
   const int status = wait_passing_signals(child, signals);
 
-  // A signal that ended the program is not meant to end the report too; a further one is.
+  // Discard pending signals, which were meant for the program. Only a later one should stop cuvet's report.
   for (const timespec no_wait{}; sigtimedwait(&signals, nullptr, &no_wait) > 0;) {
   }
   sigprocmask(SIG_SETMASK, &before, nullptr);

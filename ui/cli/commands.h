@@ -8,7 +8,7 @@ namespace cuvet::cli {
 
 inline constexpr int kCannotDoItsJob = 2;
 
-// Each declares its options, parses them, and returns the exit status or throws trace::Error.
+// Each command declares its options, parses them, and returns the exit status or throws trace::Error.
 using Command = int(Arguments&);
 Command run_command;
 Command record_command;

@@ -8,7 +8,8 @@
 namespace cuvet::cli {
 namespace {
 
-// It follows the two tables. Where it offers nothing, bash completes file names.
+// The fixed part of the script. It calls the generated functions _cuvet_command and _cuvet_value, and leaves bash to
+// complete file names when they offer nothing.
 constexpr std::string_view kDriver = R"bash(
 _cuvet() {
   local current=${COMP_WORDS[COMP_CWORD]} command=${COMP_WORDS[1]} option='' word offer options operand i

@@ -1,4 +1,4 @@
-// CUVET_OPTIONS, for where a launcher or a test runner owns the command line.
+// Reads CUVET_OPTIONS, which lets users set options when a job launcher or a test runner controls the command line.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -52,7 +52,7 @@ bool holds(const std::vector<std::string>& words, const std::string& word) {
 std::vector<std::string> words_from_environment(std::span<const OptionSpec> options) {
   const char* text = std::getenv("CUVET_OPTIONS");
   if (text == nullptr) return {};
-  // This command's come first, since they decide whether an option takes a value.
+  // This command's own options are searched first, since they decide whether an option takes a value.
   std::vector<OptionSpec> all(options.begin(), options.end());
   for (const CommandSpec& command : describe_commands())
     all.insert(all.end(), command.options.begin(), command.options.end());
@@ -79,7 +79,7 @@ std::vector<std::string> words_from_environment(std::span<const OptionSpec> opti
     };
     if (std::ranges::none_of(all, takes_value))
       refuse(fmt::format("{} takes {}, not `{}`", name, known->value_name, value));
-    // `--format sarif` is for `check`, although `dump` has a --format too.
+    // Skip a value that only another command accepts: `dump` has --format too, but must ignore `--format sarif`.
     if (std::ranges::any_of(options, takes_value)) taken.insert(taken.end(), {name, value});
   }
   return taken;

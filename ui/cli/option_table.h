@@ -1,4 +1,4 @@
-// What the commands declare about themselves, and all that is made from it.
+// A table of all commands and their options. The man page, bash completion and CUVET_OPTIONS are based on it.
 #pragma once
 
 #include <span>

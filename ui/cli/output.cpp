@@ -16,11 +16,12 @@ namespace fs = std::filesystem;
 Output::Output(const std::string& path, Standard standard)
     : path_(path == "-" ? "" : path), standard_(path == "-" ? Standard::kOut : standard) {
   if (path_.empty()) return;
-  // Devices, pipes and links are written in place.
+  // Only a regular file gets a temporary name. Renaming would replace a device, pipe or link with a file.
   std::error_code ignored;
   const fs::file_status status = fs::symlink_status(path_, ignored);
   if (!fs::exists(status) || fs::is_regular_file(status)) temporary_ = path_ + "." + std::to_string(getpid()) + ".part";
-  // The recorded program must not inherit the file. A stream hides its descriptor, which is the lowest free one.
+  // The recorded program must not inherit the file, but an ofstream does not reveal its descriptor. It will get the
+  // lowest free number, so find that number first.
   const int descriptor = open("/", O_PATH | O_CLOEXEC);
   close(descriptor);
   file_.open(temporary_.empty() ? path_ : temporary_, std::ios::binary);

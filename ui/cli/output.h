@@ -10,10 +10,11 @@ namespace cuvet::cli {
 
 enum class Standard : uint8_t { kOut, kError };
 
-// A file appears whole or not at all: it is written under another name, and what was there stays until finish().
+// A file appears whole or not at all: it is written under a temporary name, and finish() renames it.
 class Output {
  public:
-  // An empty path is the standard stream, and "-" standard output. Throws trace::Error if it cannot be written.
+  // An empty path means the stream `standard`, and "-" means standard output. Throws trace::Error if the file cannot be
+  // opened.
   explicit Output(const std::string& path, Standard standard = Standard::kOut);
   ~Output();
   Output(const Output&) = delete;

@@ -18,7 +18,8 @@ int pack_command(Arguments& arguments) {
   refuse_to_overwrite(trace, output_path);
   Output output(output_path);
 
-  // The files remember what they are asked: the PTX and source lines that a check needs, and the frames of every stack.
+  // `files` remembers every look-up, and the pack stores the answers. So run a check, which looks up the PTX and source
+  // lines that it needs, and then look up the frames of every stack.
   symbols::ProgramFiles files(trace);
   if (!analyze(trace, files).summary.is_complete) say("the trace is incomplete; `cuvet check` says why");
   for (const trace::TraceSource& source : trace.processes) {

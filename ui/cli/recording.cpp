@@ -18,8 +18,9 @@ using Environment = std::map<std::string, std::string>;
 
 constexpr int kMaxSimulatedDevices = 64;
 
-// The loader splits its lists at spaces, colons and semicolons, and expands `$`. Such a folder is reached through a
-// link, which stays, since a child may outlive this run.
+// Returns a path to `folder` that is safe in LD_PRELOAD. The loader splits its lists at spaces, colons and semicolons,
+// and expands `$`, so such a folder is reached through a symbolic link. The link is never removed, since a child may
+// outlive this run.
 std::string loadable(const fs::path& folder) {
   const auto is_plain = [](const std::string& path) { return path.find_first_of(" :;$") == std::string::npos; };
   if (is_plain(folder)) return folder;
@@ -28,7 +29,7 @@ std::string loadable(const fs::path& folder) {
     if (base == nullptr || base[0] != '/' || !is_plain(base)) continue;
     const std::string own = fmt::format("{}/cuvet-links-{}", base, getuid());
     mkdir(own.c_str(), S_IRWXU);
-    // Whoever else could write here could choose what the program loads.
+    // Only we may write to the folder, or another user could choose what the program loads.
     struct stat status{};
     if (lstat(own.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != getuid() ||
         (status.st_mode & (S_IWGRP | S_IWOTH)) != 0)
@@ -56,13 +57,13 @@ void add_gpu_timing(Environment& environment, const std::string& library) {
 void turn_pools_off(Environment& environment) {
   environment["PYTORCH_NO_CUDA_MEMORY_CACHING"] = "1";
   environment["XLA_PYTHON_CLIENT_ALLOCATOR"] = "platform";
-  // CuPy has no variable for it, so Python is given a start-up module that switches its pools off on import.
+  // CuPy has no environment variable for this, so a start-up module switches its pools off when it is imported.
   const std::string folder = loadable(fs::path(own_library("cuvet/no-pools/sitecustomize.py")).parent_path());
   std::string& path = environment["PYTHONPATH"];
   path = path.empty() ? folder : folder + ":" + path;
 }
 
-// Open MPI passes only the variables that it is told of to the ranks on other hosts.
+// Open MPI forwards an environment variable to ranks on other hosts only if it is told to.
 void pass_to_other_hosts(const std::vector<std::string>& command, Environment& environment) {
   const std::string program = fs::path(command.front()).filename();
   if (!program.starts_with("mpirun") && !program.starts_with("mpiexec") && program != "orterun") return;
@@ -71,7 +72,7 @@ void pass_to_other_hosts(const std::vector<std::string>& command, Environment& e
     const char* before = std::getenv(name.c_str());
     if (name.starts_with("CUVET_") || name == "LD_PRELOAD" || before == nullptr || before != value) names += ";" + name;
   }
-  // It refuses the usual list beside -x, but not the one that it fills from --tune files.
+  // Open MPI rejects mca_base_env_list together with -x, but accepts the internal list that --tune files fill.
   const bool uses_flag = std::ranges::find(command, "-x") != command.end();
   std::string& list = environment[uses_flag ? "OMPI_MCA_mca_base_env_list_internal" : "OMPI_MCA_mca_base_env_list"];
   list += list.empty() ? names.substr(1) : names;
@@ -108,7 +109,7 @@ Environment Recording::environment(const TraceDirectory& directory) const {
   }
   const std::string libraries = loadable(fs::path(own_library("libcuvet.so")).parent_path());
   append_to(environment, "LD_PRELOAD", libraries + "/libcuvet.so");
-  // Another tool's NVTX library stays, and the interposer goes in front of it.
+  // If another tool has set this variable, leave it. The recorder then intercepts that tool's library.
   environment.try_emplace("NVTX_INJECTION64_PATH", libraries + "/libcuvet.so");
   if (gpu_timing_) add_gpu_timing(environment, libraries + "/cuvet/libcuvet_cupti.so");
   append_to(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");

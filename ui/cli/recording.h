@@ -16,7 +16,7 @@ class Recording {
   [[nodiscard]] const std::string& directory_pattern() const { return directory_; }
   // Runs the program, and says so if a signal killed it.
   Ended record(const TraceDirectory& directory) const;
-  // Why nothing was recorded.
+  // Returns a message that explains why nothing was recorded.
   [[nodiscard]] std::string nothing_recorded() const;
 
  private:
@@ -33,7 +33,7 @@ class Recording {
   bool no_python_stacks_ = false;
 };
 
-// A file of cuvet's own under its lib folder, built or installed. Throws trace::Error if it is missing.
+// Returns the path of a file in cuvet's lib folder, built or installed. Throws trace::Error if it is missing.
 std::string own_library(const std::string& name);
 
 }  // namespace cuvet::cli

@@ -5,10 +5,10 @@
 
 namespace cuvet::cli {
 
-// In lower case, with hyphens for underscores and no blanks.
+// Converts a name to lower case, replaces underscores with hyphens, and removes blanks.
 std::string in_rule_spelling(std::string_view written);
 
-// The rule that a person means: case, underscores and spaces around it do not matter.
+// Finds the rule that a user typed, ignoring case, underscores and surrounding spaces.
 // Throws trace::Error with the nearest name if there is none.
 std::string_view rule_named(std::string_view written);
 

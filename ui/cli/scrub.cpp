@@ -8,7 +8,8 @@ namespace cuvet::cli {
 
 namespace {
 
-// Overwrites the directories of absolute paths inside options, PTX and machine code, whose length must not change.
+// Replaces the directory names in absolute paths with x's. It is for compiler options, PTX and machine code, whose
+// length must not change.
 std::string mask_paths(std::string_view original) {
   const auto is_in_path = [](unsigned char c) {
     return std::isalnum(c) != 0 || c >= 0x80 ||
@@ -47,7 +48,7 @@ std::string Scrubber::path(std::string_view text) {
                                                           "/lib64/python3.", "/torch/lib/",     "/include/"};
   const size_t name = text.rfind('/');
   if (name == std::string_view::npos || text.find('\n') != std::string_view::npos) return mask_paths(text);
-  // Other text with a slash in it is a path only if it starts like one.
+  // Text that contains a slash is treated as a path only if it starts like one.
   if (!text.starts_with('/') && !text.starts_with("./") && !text.starts_with("../")) return mask_paths(text);
   for (const std::string_view prefix : kPublic) {
     if (text.starts_with(prefix)) return std::string(text);
@@ -70,7 +71,7 @@ std::string Scrubber::scrub(std::string_view key, std::string_view text) {
   if (key == "boot" || key == "stat" || (key == "visible_devices" && text.find('-') != std::string_view::npos))
     return {};
   if (key != "command") return std::string(text);
-  // The program and a script keep their names; other arguments can hold anything.
+  // Keep only the names of the program and its script, since other arguments may be private.
   std::string command;
   for (size_t words = 0; !text.empty() && words < 2; ++words) {
     const std::string_view word = text.substr(0, text.find('\0'));

@@ -1,4 +1,5 @@
-// Takes what identifies a person or a machine out of a trace's text, and keeps what ownership is decided by.
+// Removes whatever identifies a person or a machine from a trace's text. It keeps the parts of paths, such as
+// site-packages, that tell a library's code from the user's.
 #pragma once
 
 #include <map>

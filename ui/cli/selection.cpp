@@ -43,7 +43,7 @@ std::map<std::string_view, Named> rules_in(const std::vector<std::string>& lists
   return named;
 }
 
-// The shorter of the two lists.
+// Names the rules that are off, or those that are on if that list is shorter.
 std::string describe_choice(const std::set<std::string, std::less<>>& disabled) {
   const bool lists_disabled = disabled.size() * 2 <= rules::all_rules().size();
   std::string names;

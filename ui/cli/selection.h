@@ -12,7 +12,8 @@ class Selection {
  public:
   explicit Selection(Arguments& arguments);
 
-  // After parsing, and before any long work: reads the files, so that a bad one is found at once.
+  // Reads the suppressions and baselines. Call it after parsing and before any long work, so that a bad file is
+  // reported at once.
   void prepare();
   // Throws trace::Error if `output` is one of those files.
   void refuse_to_overwrite(const std::string& output) const;

@@ -11,14 +11,14 @@ from types import ModuleType
 
 
 class PoolsOff:
-    """An import finder that leaves the finding to the others, and acts once CuPy's own module has run."""
+    """An import hook that lets the other finders locate CuPy, and switches its pools off once it has loaded."""
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> importlib.machinery.ModuleSpec | None:
         if name != "cupy":
             return None
-        # Libraries ask whether CuPy is there without importing it, so this finder stays.
+        # This hook stays installed after a match, since libraries look for CuPy without importing it.
         others = (finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec"))
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
         if spec is not None and spec.loader is not None:

@@ -5,7 +5,8 @@
 
 namespace cuvet::cli {
 
-// Makes one folder in `directory` for each compile, and lists them on standard output. Every name is cuvet's own.
+// Makes one folder in `directory` for each compile, and lists them on standard output. cuvet chooses all file names, so
+// names from the trace never become paths.
 void write_sources(const trace::Trace& trace, const std::string& directory);
 
 }  // namespace cuvet::cli

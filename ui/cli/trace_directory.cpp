@@ -66,8 +66,9 @@ void refuse_other_runs(const std::string& directory, const std::string& run) {
   }
 }
 
-// A run writes no file until its first CUDA call, so it also locks one byte of the directory, chosen by its job.
-// Returns the descriptor that holds the lock. Where the file system has no locks, the files alone decide.
+// Keeps other jobs out of the directory. Looking for their files is not enough, since a run writes none until its first
+// CUDA call. So each job locks one byte of the directory, chosen by a hash of the job, and fails if another byte is
+// locked. Returns the descriptor that holds the lock. On a file system without locks, this check passes.
 int claim(const std::string& directory, const std::string& run) {
   const int descriptor = open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   const off_t own = off_t{1} + static_cast<uint32_t>(std::hash<std::string_view>()(job_of(run)));
@@ -117,10 +118,10 @@ TraceDirectory::TraceDirectory(const std::string& pattern) : run_(name_run()), i
   if (!make_directory(path_)) throw cannot_write();
   claim_ = claim(path_, run_);
   refuse_other_runs(path_, run_);
-  // Really creating a file also finds out about read-only file systems, and holds for root.
+  // Creating a file is a better test than checking permissions: it catches read-only file systems, and works for root.
   const int spare = create_file(spare_path());
   if (spare < 0) throw cannot_write();
-  // Room for a header, in case the disk fills up.
+  // Reserve room for a header, so that a process can still report its failure here if the disk fills up.
   if (may_write_a_header()) fallocate(spare, FALLOC_FL_KEEP_SIZE, 0, sizeof(trace::FileHeader));
   close(spare);
 }

@@ -1,4 +1,4 @@
-// The directory that a launch records into.
+// The directory that `cuvet run` or `cuvet record` records into.
 #pragma once
 
 #include <string>
@@ -7,7 +7,7 @@ namespace cuvet::cli {
 
 class TraceDirectory {
  public:
-  // An empty pattern makes a temporary directory, which goes at the end unless it is kept.
+  // An empty pattern makes a temporary directory, which is deleted at the end unless keep() is called.
   // Throws trace::Error if it cannot be written, or already holds the trace of another run.
   explicit TraceDirectory(const std::string& pattern);
   ~TraceDirectory();
@@ -15,16 +15,16 @@ class TraceDirectory {
   TraceDirectory& operator=(const TraceDirectory&) = delete;
 
   [[nodiscard]] const std::string& path() const { return path_; }  // absolute
-  // Starts the names of this run's files. The ranks of one job share its first part.
+  // The prefix of this run's file names. The ranks of one job share its first part.
   [[nodiscard]] const std::string& run() const { return run_; }
   [[nodiscard]] bool is_temporary() const { return is_temporary_; }
   void keep() { is_temporary_ = false; }
-  // When the program has ended: if it deleted the trace, says so, and leaves a trace that says so.
+  // Call this when the program has ended. If the program deleted the trace, it warns and writes a trace that says so.
   void finish();
 
  private:
   [[nodiscard]] std::string spare_path() const;
-  // False if it has gone.
+  // The spare file is where a process reports that it cannot create its own. Returns false if it has been deleted.
   [[nodiscard]] bool remove_unused_spare() const;
 
   std::string path_;

@@ -1,5 +1,5 @@
 # Makes one page of the files in this folder: cmake -DSTYLES=... -DSCRIPTS=... -DOUTPUT=... -P assemble.cmake
-# The scripts become a single module, so their imports go and their top-level names must differ.
+# The scripts become a single module, so their imports are removed and their top-level names must be unique.
 function(join files result)
   set(all "")
   foreach(name IN LISTS files)

@@ -9,7 +9,7 @@ const CALL_HEIGHT = 26;
 const CALL_COLUMNS = ["Call", "Start", "Took", "Thread", "Stream", "Function and arguments", "Result", "Line"];
 
 /**
- * One call in full, if the report holds it.
+ * Shows one call with its arguments. Returns null if the report left that call out.
  * @param {number} process
  * @param {number} index
  * @param {Node | false} link
@@ -42,7 +42,7 @@ function keptCallsNotice({ calls, calls_kept: kept, stats }) {
 }
 
 /**
- * The calls that have each word somewhere. Each distinct string is searched once.
+ * Returns the calls that contain every word. For speed, each distinct string is searched only once.
  * @param {CallRow[]} calls
  * @param {string[]} words
  */

@@ -112,7 +112,7 @@ export function positionOf(place) {
 }
 
 /**
- * The index of the first item that `isPast` accepts; it must accept all later ones too.
+ * Binary search for the index of the first item for which `isPast` is true. It must be true for all later items too.
  * @template T
  * @param {T[]} items
  * @param {(item: T) => boolean} isPast

@@ -72,7 +72,7 @@ export function searchBox(label, changed) {
 export const searchWords = (input) => input.value.toLowerCase().split(/\s+/).filter(Boolean);
 
 /**
- * Hidden if there is only one process.
+ * Builds a menu of the processes, which is hidden if there is only one.
  * @param {() => void} changed
  */
 export function processPicker(changed) {
@@ -88,14 +88,14 @@ export function processPicker(changed) {
 }
 
 /**
- * Shows what stands between backquotes as code. A backquote inside a word is the program's own, and stays.
+ * Shows text between backquotes as code. A backquote inside a word comes from the user's program, and is kept.
  * @param {string} text
  */
 export const withCode = (text) =>
   text.split(/(?<=^|[\s(])`(.*?)`(?=$|[\s,.:;)])/).map((part, i) => (i % 2 ? h("code", {}, part) : part));
 
 /**
- * Shortens the directories of "file:line"; the whole is in the tooltip.
+ * Shows "file:line" with its directories shortened, and the full path in a tooltip.
  * @param {string} position
  */
 export function positionLabel(position) {

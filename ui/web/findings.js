@@ -56,7 +56,7 @@ function historyOf(related) {
 }
 
 /**
- * A numbered line of generated source is shown as it is.
+ * Shows one detail of a finding. A numbered line of source code is shown verbatim, backquotes included.
  * @param {string} text
  */
 const detailItem = (text) => (/^ *\d+ \| /.test(text) ? h("li", "excerpt", text) : h("li", {}, ...withCode(text)));

@@ -1,4 +1,4 @@
-// Numbers, for people.
+// Formats numbers, sizes and times for display.
 
 /** @param {number} value */
 export const commas = (value) => value.toLocaleString("en-US");
@@ -24,7 +24,7 @@ export function duration(nanoseconds) {
 }
 
 /**
- * A point in time, with enough digits to tell it from one that is `step` away.
+ * Formats a point in time with enough digits to distinguish it from one that is `step` away.
  * @param {number} time
  * @param {number} step
  */
@@ -52,7 +52,7 @@ export const percent = (share) => `${(100 * (share || 0)).toFixed(1)}%`;
 export const counted = (count, noun) => `${commas(count)} ${noun}${count === 1 ? "" : noun.endsWith("s") ? "es" : "s"}`;
 
 /**
- * Round times from `from` to `to`, about `count` of them.
+ * Returns about `count` round-numbered times between `from` and `to`, for the ticks of an axis.
  * @param {number} from
  * @param {number} to
  * @param {number} count

@@ -1,4 +1,4 @@
-// The frame around the views: the header, the address, the theme and the keys.
+// What surrounds the views: the header, navigation by URL, the theme and the keyboard shortcuts.
 import { callsView } from "./calls.js";
 import { report } from "./data.js";
 import { button, h, refill } from "./dom.js";

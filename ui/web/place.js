@@ -39,7 +39,7 @@ export function sourceBlock(place) {
 }
 
 /**
- * Runs of frames that are not the user's are folded, unless that would hide them all.
+ * Consecutive frames outside the user's code are collapsed, unless that would hide the whole stack.
  * @param {Place} place
  */
 export function stackList(place) {

@@ -1,4 +1,4 @@
-// The timeline: its controls, and what is chosen in it.
+// The timeline view: its controls and its current selection.
 import { callSummary } from "./calls.js";
 import { positionOf, report } from "./data.js";
 import { button, h, positionLabel, refill, withCode } from "./dom.js";
@@ -12,7 +12,7 @@ import { LANE_HEIGHT, endOf, layOutRows, marksOf, spotAt, spotsOfCall } from "./
 /** @import { Spot } from "./timeline_rows.js" */
 
 const SHORTEST_VIEW = 100;
-// A slow pattern shows only over several rounds.
+// How many calls to show for a slow pattern, which can be recognized only over several iterations.
 const CALLS_OF_A_PATTERN = 24;
 
 function timelineNotice() {

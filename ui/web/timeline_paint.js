@@ -102,7 +102,7 @@ export class Painter {
   }
 
   /**
-   * How busy the track was, wherever its slices were not kept.
+   * Draws how busy the track was in the periods whose individual calls the report left out.
    * @param {Row} row
    * @param {Track} track
    */
@@ -172,7 +172,8 @@ export class Painter {
   }
 
   /**
-   * A solid block would make a starved GPU look busy, so a crowd is only as full as its slices made the track.
+   * Draws slices that are too narrow to tell apart as one bar. The bar is filled in proportion to their total time,
+   * since a solid one would make an idle GPU look busy.
    * @param {Crowd} crowd
    * @param {number} x
    * @param {number} top

@@ -75,7 +75,7 @@ export function layOutRows() {
 }
 
 /**
- * Where a call shows: on its thread first, then on its stream.
+ * Finds the slices that show a call: first on its thread's row, then on its stream's.
  * @param {Row[]} rows
  * @param {number} process
  * @param {number} call
@@ -94,7 +94,7 @@ export function spotsOfCall(rows, process, call) {
 }
 
 /**
- * The faulty call and its history. Of a race, only its two ends.
+ * Returns marks for the faulty call and its object's history. For a race, it marks only the two accesses.
  * @param {Row[]} rows
  * @param {Finding} finding
  * @returns {Mark[]}
