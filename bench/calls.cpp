@@ -104,7 +104,7 @@ void allocate_and_free() {
   check(cuMemFree(block));
 }
 
-// Some processors are faster than others, so every worker runs on the same one, unless it has several threads.
+// Some cores are faster than others, so all single-threaded workers are pinned to the same one.
 void choose_processors(int threads) {
   cpu_set_t allowed;
   sched_getaffinity(getppid(), sizeof allowed, &allowed);

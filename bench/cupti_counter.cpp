@@ -1,4 +1,4 @@
-// The least that a CUPTI tool can do: count driver calls. It is the yardstick for cuvet's coverage and its cost.
+// A minimal CUPTI tool that only counts driver calls. cuvet's coverage and overhead are compared with it.
 // Load it with CUDA_INJECTION64_PATH; at exit it writes "name count" lines to the file that CUPTI_COUNTS names.
 #include <cupti.h>
 

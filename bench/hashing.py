@@ -1,4 +1,4 @@
-"""Compares the speed of --hash-buffers with that of a device-to-device copy. It fails below half of the copy's."""
+"""Compares the speed of --hash-buffers with a device-to-device copy, and fails if it is less than half as fast."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ class Gpu:
         return statistics.median(times)
 
     def measure(self, size: int) -> tuple[float, float]:
-        """The seconds of an empty launch on a buffer, and of a copy of it."""
+        """Returns the seconds taken by an empty kernel that is given a buffer of this size, and by a copy of it."""
         source, target = c_uint64(), c_uint64()
         for buffer in (source, target):
             self.call("cuMemAlloc_v2", byref(buffer), c_size_t(size))

@@ -55,7 +55,7 @@ def counted_launches(worker: Worker) -> int:
 
 
 def check_launches(workers: list[Worker]) -> None:
-    """The control and the tools took as many turns, so each trace must hold the launches that one of them counted."""
+    """All workers took equally many turns, so each trace must hold as many launches as CUPTI or the control counted."""
     traces = [worker.folder / "trace" for worker in workers if worker.method == RECORDED]
     one_of = {worker.method: worker for worker in workers}
     expected = 0
@@ -89,7 +89,7 @@ def compare(
     environment: dict[str, str],
 ) -> list[Worker]:
     methods = [method for method in methods if method not in options.skip]
-    # A process can be a few percent fast or slow for life, so the methods that lie close together have several.
+    # A process can be a few percent fast or slow throughout, so methods with similar costs get several processes.
     counts = {SANITIZER: 1} | dict.fromkeys([NSYS, CUPTI], max(2, options.processes // 3))
     copies = [method for method in methods for _ in range(counts.get(method, options.processes))]
     workers = [Worker(method, command, folder / str(number), environment) for number, method in enumerate(copies)]
@@ -117,7 +117,7 @@ def seconds_of(command: Sequence[str | Path], environment: dict[str, str] | None
 
 
 def peak_mib_of(command: Sequence[str | Path], environment: dict[str, str] | None = None) -> float:
-    """The most that was resident. The figure from wait4 will not do: it starts at this process's own."""
+    """Returns the peak resident memory. wait4 cannot tell, since a child's figure starts at its parent's."""
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env={**os.environ, **(environment or {})})
     peak = 0
     while process.poll() is None:
@@ -184,7 +184,7 @@ def start_up(options: argparse.Namespace, folder: Path) -> None:
 
 
 def check_times(small: Path, large: Path) -> dict[Path, float]:
-    """The small trace is checked on both sides of the large one, for as long in all, so that drift hits both alike."""
+    """Checks the small trace five times before and after the large one, so that drift in speed affects both equally."""
     times = [seconds_of([CUVET, "check", trace]) for trace in [small] * 5 + [large] + [small] * 5]
     large_seconds = times.pop(5)
     return {small: statistics.mean(times), large: large_seconds}

@@ -37,7 +37,7 @@ def make_step(width: int, batch: int, length: int) -> Callable[[], None]:
 
 
 def nanoseconds_each(step: Callable[[], None], count: int) -> float:
-    # The first step only brings this process back into the caches.
+    # One untimed step warms the CPU's caches, which other workers have used since this one's last turn.
     step()
     times = []
     for _ in range(count):
@@ -48,7 +48,7 @@ def nanoseconds_each(step: Callable[[], None], count: int) -> float:
 
 
 def pin_threads() -> None:
-    """Every worker gets the same two processors: some are faster than others, and a move between them costs too."""
+    """Pins every worker to the same two cores, since some cores are faster and moving between them costs time."""
     both = sorted(os.sched_getaffinity(os.getppid()))[-2:]
     for thread in Path("/proc/self/task").iterdir():
         is_autograd = "autograd" in (thread / "comm").read_text()
@@ -73,7 +73,7 @@ def main() -> None:
             else:
                 gpu_bound = gpu_bound or make_step(width=1024, batch=8, length=512)
                 print(nanoseconds_each(gpu_bound, 1), file=replies, flush=True)
-        print(0, file=replies)  # in place of the number of launches, which PyTorch does not tell
+        print(0, file=replies)  # the number of launches, which is unknown for PyTorch
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Keeps one process alive for each way of tracing, and gives them turns, so that drift hits all of them alike."""
+"""Keeps processes alive for each way of tracing and runs them in turns, so that drift affects them all equally."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ BUILD = Path(os.environ.get("CUVET_TEST_BUILD", ROOT / "build"))
 CUVET = str(BUILD / "bin/cuvet")
 UNTRACED, CONTROL, RECORDED, CUPTI = "untraced", "control", "cuvet", "CUPTI counter"
 NSYS, SANITIZER = "Nsight Systems", "compute-sanitizer"
-SANITIZER_ROUNDS = 2  # Its turns are long, and its ratio is far from the others.
+SANITIZER_ROUNDS = 2  # It is slow, and so far from the others that two turns suffice.
 
 
 def output_of(*command: str | Path, may_fail: bool = False) -> str:
@@ -99,7 +99,7 @@ class Result:
         return statistics.median(time - baseline for time, baseline in zip(self.times, self.baselines, strict=True))
 
     def ratio_of_totals(self) -> float:
-        """Unlike the medians, it counts what happens only now and then."""
+        """Unlike the median, this includes rare costs such as growing the trace."""
         return sum(self.times) / sum(self.baselines)
 
 

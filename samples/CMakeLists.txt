@@ -1,7 +1,7 @@
 # Each sample is built to build/samples/<file stem>. The target `samples` builds them all.
 add_custom_target(samples ALL)
 
-# With more optimization the compiler merges like calls, and findings lose their exact lines.
+# With more optimization the compiler merges similar calls, and findings lose their exact lines.
 add_compile_options(-g -O1)
 
 set(kernels_ptx ${CMAKE_CURRENT_BINARY_DIR}/kernels.ptx)

@@ -1,4 +1,4 @@
-// The pointer that walks through a buffer is also the one that is freed.
+// A loop advances a pointer through a buffer, and the program then frees that pointer instead of the buffer's start.
 #include "samples/support.h"
 
 int main(int argc, char** argv) {

@@ -20,5 +20,5 @@ extern "C" __global__ void square_array(DeviceArray input, DeviceArray output) {
   }
 }
 
-// What a library leaves in place of a kernel that was not built for this GPU.
+// A stub that traps, as libraries emit for a kernel that was not built for this GPU.
 extern "C" __global__ void increment_stub(float*) { __trap(); }

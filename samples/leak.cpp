@@ -1,4 +1,4 @@
-// A request handler returns early when it has its answer, past the code that releases what it made.
+// A request handler returns early once it has its answer, skipping the code that releases what it created.
 #include "samples/support.h"
 
 namespace {

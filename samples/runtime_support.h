@@ -1,4 +1,4 @@
-// What the CUDA-runtime samples share. No finding points in here.
+// Helpers for the CUDA-runtime samples. They contain no bugs, so no finding should point into them.
 #pragma once
 
 #include <cuda_runtime.h>

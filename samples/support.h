@@ -1,4 +1,4 @@
-// What the driver-API samples share. No finding points in here.
+// Helpers for the driver-API samples. They contain no bugs, so no finding should point into them.
 #pragma once
 
 #include <cuda.h>

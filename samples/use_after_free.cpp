@@ -1,4 +1,4 @@
-// A kernel reads a buffer that was already freed. Nothing fails: a small block shares its page with live ones.
+// A kernel reads a buffer that was already freed. Nothing fails, since live allocations keep its page mapped.
 #include "samples/support.h"
 
 int main(int argc, char** argv) {

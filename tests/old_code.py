@@ -62,7 +62,7 @@ def build(checkout, source=SOURCE, flags=("-g",), name="src/app.cpp"):
 
 
 def record(checkout, **options):
-    """Builds and runs it, with the trace and report.json in the checkout."""
+    """Builds and runs the program, leaving the trace and report.json in the checkout."""
     return harness.run(checkout, build(checkout, **options))
 
 

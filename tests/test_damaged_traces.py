@@ -1,4 +1,4 @@
-"""Each command gives an incomplete result or a clear error for a trace that was cut, changed or made to do harm.
+"""A truncated, altered or malicious trace must give each command an incomplete result or a clear error.
 
 tests/reader tries every offset on the reader alone.
 """
@@ -18,7 +18,7 @@ MIB = 1 << 20
 
 @pytest.fixture(scope="module", params=["raw", "packed"])
 def recorded(request, tmp_path_factory):
-    """The trace of a correct program, and offsets spread over the bytes that mean something."""
+    """Returns the trace of a correct program, and the offsets of header fields and other used bytes to damage."""
     folder = tmp_path_factory.mktemp("sweep")
     (file,) = run(folder, BUILD / "samples/compile_failed", "fixed").trace.iterdir()
     headers = [0, 8, 16, 24, 32, 40, 48]

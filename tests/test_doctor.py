@@ -96,7 +96,7 @@ class Machine:
         return Report(self.run("--format", "json", "--toolkit", self.cuda, *arguments))
 
     def doctor_searching(self):
-        """Also finds the real machine's toolkits, so tests look only at their own."""
+        """Lets doctor search for toolkits. It also finds the real machine's, so check only the fake ones."""
         return Report(self.run("--format", "json"))
 
 

@@ -21,7 +21,7 @@ def golden(request):
 
 
 def as_much_as(old, new):
-    """`new` without the keys that were added since `old`, and with its prose."""
+    """Makes `new` comparable with `old`: drops keys that were added since, and takes the wording from `old`."""
     if isinstance(old, dict) and isinstance(new, dict):
         return {key: old[key] if key in PROSE else as_much_as(old[key], new[key]) for key in old if key in new}
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):

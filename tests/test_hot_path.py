@@ -1,4 +1,4 @@
-"""The recorder's shortcuts for repeated calls keep every call, whatever happens in the middle of one."""
+"""The recorder's fast paths for repeated calls lose no call, even when something interrupts one."""
 
 from collections import Counter
 

@@ -28,7 +28,7 @@ for name in sys.argv[1:]:
 
 @pytest.fixture(scope="module")
 def old(tmp_path_factory):
-    """A copy of cuvet whose simulated driver has those names spoilt, among its exports and in its own look-up table."""
+    """Copies cuvet, and renames the functions in LACKING in its simulated driver so that nothing can find them."""
     prefix = tmp_path_factory.mktemp("old")
     for folder in ("bin", "lib"):
         shutil.copytree(PREFIX / folder, prefix / folder, symlinks=True)

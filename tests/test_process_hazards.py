@@ -79,7 +79,7 @@ def test_crash_inside_the_driver(tmp_path):
 
 @pytest.mark.parametrize("batch", range(4))
 def test_killed_at_random_moments_keeps_every_call_that_returned(batch, tmp_path):
-    """Of the 200 kills, 50 fall while the recorder and the threads start."""
+    """Each batch makes 50 kills. Those of the first arrive while the recorder and the threads are starting."""
     for attempt in range(50):
         counts, trace = tmp_path / "counts", tmp_path / str(attempt)
         counts.write_bytes(bytes(64))
@@ -180,7 +180,7 @@ def test_a_process_that_never_calls_cuda_writes_nothing(tmp_path):
 
 
 def test_loading_touches_few_pages(tmp_path):
-    """A table that is initialised at load costs every process, and wipes what an earlier constructor's calls left."""
+    """Initializing tables at load would slow every process, and erase the calls of constructors that ran earlier."""
 
     def page_faults(environment):
         return os.wait4(os.posix_spawn("/bin/true", ["true"], environment), 0)[2].ru_minflt

@@ -87,7 +87,7 @@ def test_nothing_is_lost_without_fallocate(error, tmp_path):
 
 
 def on_small_disk(folder, options, script):
-    """Runs `cuvet record` on a real file system of its own, and leaves a copy of the trace in `folder`."""
+    """Runs `cuvet record` on a private tmpfs with these mount options, and copies the trace into `folder`."""
     private = ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c"]
     (folder / "disk").mkdir()
     mount = f"mount -t tmpfs -o {options} none disk"

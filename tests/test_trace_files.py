@@ -1,4 +1,4 @@
-"""Symbols and packed traces."""
+"""How cuvet finds symbols in a program's files, and how packed traces work without those files."""
 
 import json
 import shutil

@@ -1,4 +1,4 @@
-"""Takes trace files apart and builds them, from docs/contributing/trace-format.md and with no code of the reader."""
+"""Parses and builds trace files by docs/contributing/trace-format.md alone, independently of cuvet's reader."""
 
 import functools
 import io
@@ -49,7 +49,7 @@ class Cursor(io.BytesIO):
 
 
 def records(data):
-    """(kind, payload) of each."""
+    """Yields (kind, payload) for each record in `data`."""
     cursor = Cursor(data)
     while not cursor.at_end():
         (kind,) = cursor.read(1)
@@ -125,6 +125,6 @@ def entries(packed):
 
 
 def unpacked(entries, version=1):
-    """What `compress` makes a packed trace of."""
+    """Builds the uncompressed contents of a packed trace, ready for `compress`."""
     body = b"".join(struct.pack("<IIQ", kind, 0, len(data)) + data for kind, data in entries)
     return b"CUVETPAK" + struct.pack("<II", version, 0) + body
