@@ -1,17 +1,11 @@
 find_path(CUVET_UNWIND_INCLUDE libunwind.h REQUIRED)
 
-set(CUVET_INTERPOSER_SOURCES
-  hooks/children.cpp hooks/hook.cpp hooks/loader.cpp hooks/nvtx.cpp hooks/proc_address.cpp
-  compilers/jit_log.cpp compilers/relay.cpp compilers/watch.cpp digests/hashed_call.cpp digests/hasher.cpp
-  record/bytes_slots.cpp record/callbacks.cpp record/definitions.cpp record/dispatch.cpp record/driver_state.cpp record/fields.cpp record/images.cpp
-  record/gpu_timing.cpp record/kernels.cpp record/lane.cpp record/process.cpp record/repeats.cpp record/small_getters.cpp record/trace_file.cpp
-  stacks/python.cpp stacks/stacks.cpp stacks/unwinder.cpp
-  support/host_memory.cpp support/loaded_objects.cpp support/lock.cpp
-  settings.cpp x86_64.S)
+# The layers, from the bottom up. Each includes only those before it, which tests/test_layers.py checks.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS support/*.cpp writer/*.cpp stacks/*.cpp features/*.cpp dispatch/*.cpp)
 
-add_library(cuvet_interposer SHARED ${CUVET_INTERPOSER_SOURCES} $<TARGET_OBJECTS:cuvet_recorder_tables>)
+add_library(cuvet_interposer SHARED ${sources} dispatch/x86_64.S $<TARGET_OBJECTS:cuvet_recorder_tables>)
 add_dependencies(cuvet_interposer cuvet_api_files)
-set_source_files_properties(x86_64.S PROPERTIES OBJECT_DEPENDS ${CUVET_API_DIR}/exports.inc)
+set_source_files_properties(dispatch/x86_64.S PROPERTIES OBJECT_DEPENDS ${CUVET_API_DIR}/exports.inc)
 target_include_directories(cuvet_interposer SYSTEM PRIVATE ${CUVET_API_DIR} ${CUVET_UNWIND_INCLUDE})
 target_compile_options(cuvet_interposer PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti;-fno-threadsafe-statics;-fasynchronous-unwind-tables;-ftls-model=initial-exec;-fno-plt>")

@@ -1,4 +1,5 @@
-// How --hash-buffers divides memory into pages and hashes them. interposer/digests/hash_kernel.h does the same in PTX.
+// How --hash-buffers divides memory into pages and hashes them. interposer/features/digests/hash_kernel.h does the same
+// in PTX.
 //
 // A kDigests record holds one buffer of the call in progress: its place (the offset of its pointer among a kernel's
 // arguments, or its number in a graph launch), address, size and flags; each page's digest before the call, as 32-bit

@@ -6,8 +6,8 @@
 #include <cstdlib>
 
 #include "interposer/cupti/library.h"
-#include "interposer/cupti/link.h"
 #include "interposer/support/text.h"
+#include "interposer/support/timing_link.h"
 
 namespace cuvet::interposer {
 namespace {

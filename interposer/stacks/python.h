@@ -3,8 +3,8 @@
 
 #include <atomic>
 
-#include "interposer/record/definitions.h"
 #include "interposer/stacks/unwinder.h"
+#include "interposer/writer/definitions.h"
 
 namespace cuvet::interposer {
 

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "interposer/record/process.h"
-#include "interposer/settings.h"
+#include "interposer/support/settings.h"
+#include "interposer/writer/blind_spots.h"
 
 namespace cuvet::interposer {
 namespace {
@@ -16,33 +16,30 @@ using trace::FrameKind;
 constexpr uint64_t kPauseNanoseconds = 500'000;
 constexpr uint64_t kOldestInferenceNanoseconds = 5'000'000;
 
-void offer_as_waiter(Call& call, uintptr_t state) {
-  SharedStacks& shared = call.thread.process->stacks;
-  ThreadStacks& stacks = call.thread.stacks;
+void offer_as_waiter(const StackRequest& request, uintptr_t state) {
+  const auto& [call, writer, stacks, shared] = request;
   stacks.python_state.store(state, std::memory_order_relaxed);
   const bool launches = call.function.call_class == CallClass::kLaunch;
   const bool has_launched = shared.waiter_has_launched.load(std::memory_order_relaxed);
   if (launches && !has_launched) shared.waiter_has_launched = true;
-  if ((launches || !has_launched) && shared.waiter.load(std::memory_order_relaxed) != &call.thread)
-    shared.waiter = &call.thread;
+  if ((launches || !has_launched) && shared.waiter.load(std::memory_order_relaxed) != &stacks) shared.waiter = &stacks;
 }
 
-void infer_python_stack(Call& call) {
-  Process& process = *call.thread.process;
-  ThreadStacks& stacks = call.thread.stacks;
-  const Thread* waiter = process.stacks.waiter.load(std::memory_order_acquire);
+void infer_python_stack(const StackRequest& request) {
+  const auto& [call, writer, stacks, shared] = request;
+  const ThreadStacks* waiter = shared.waiter.load(std::memory_order_acquire);
   // Threads that only poll, like NCCL's watchdog, work for nobody.
-  if (waiter == nullptr || waiter == &call.thread || call.function.call_class == CallClass::kQuery) {
+  if (waiter == nullptr || waiter == &stacks || call.function.call_class == CallClass::kQuery) {
     return stacks.inferred.clear();
   }
-  const uint64_t from = mix(reinterpret_cast<uintptr_t>(waiter), waiter->lane.progress());
+  const uint64_t from = mix(reinterpret_cast<uintptr_t>(waiter), waiter->lane->progress());
   const uint64_t now = call.time;
   const bool has_paused = now - std::exchange(stacks.inferred_last_used, now) > kPauseNanoseconds;
   const bool is_recent =
       from == stacks.inferred_from && !has_paused && now - stacks.inferred_at < kOldestInferenceNanoseconds;
   if (is_recent && !stacks.inferred.words.empty()) return;
   if (!Python::is_unchanged(stacks.inferred)) {
-    process.stacks.python.read_other(waiter->stacks.python_state.load(std::memory_order_relaxed), stacks.inferred);
+    shared.python.read_other(waiter->python_state.load(std::memory_order_relaxed), stacks.inferred);
   }
   stacks.inferred_from = from;
   stacks.inferred_at = now;
@@ -54,14 +51,14 @@ struct StackKey {
   bool is_inferred;
 };
 
-StackKey key_of_stack(Call& call, uint64_t native) {
-  const Python& python = call.thread.process->stacks.python;
-  ThreadStacks& stacks = call.thread.stacks;
+StackKey key_of_stack(const StackRequest& request, uint64_t native) {
+  const Python& python = request.shared.python;
+  ThreadStacks& stacks = request.own;
   if (!python.found()) return {mix(native, 0), false};
   const uintptr_t state = python.own_state();
   if (const uint64_t hash = python.hash_own(state, stacks.own))
-    return offer_as_waiter(call, state), StackKey{mix(native, hash), false};
-  infer_python_stack(call);
+    return offer_as_waiter(request, state), StackKey{mix(native, hash), false};
+  infer_python_stack(request);
   return {mix(native, stacks.inferred.hash == 0 ? 0 : stacks.inferred.hash + 1), true};
 }
 
@@ -71,14 +68,15 @@ const PythonStack& python_frames(const Python& python, ThreadStacks& stacks, Sta
   return stacks.own;
 }
 
-uint32_t define_stack(const Lock& lock, Process& process, const ThreadStacks& stacks, const PythonStack& python) {
-  Definitions& definitions = process.definitions;
+uint32_t define_stack(const Lock& lock, const StackRequest& request, const PythonStack& python) {
+  const ThreadStacks& stacks = request.own;
+  Definitions& definitions = request.writer.owner->definitions;
   Payload& payload = definitions.payload(lock);
   const bool is_inferred = &python == &stacks.inferred;
   const PythonFrame* next = python.frames.begin();
   const auto put_python_below = [&](uintptr_t limit) {
     for (; next != python.frames.end() && next->anchor <= limit; ++next) {
-      const PythonLine line = process.stacks.python.describe(lock, definitions, *next, python.is_unsafe);
+      const PythonLine line = request.shared.python.describe(lock, definitions, *next, python.is_unsafe);
       payload.number(static_cast<uint64_t>(is_inferred ? FrameKind::kInferredPython : FrameKind::kPython));
       payload.number(line.file).number(line.function).number(line.line);
     }
@@ -96,47 +94,47 @@ uint32_t define_stack(const Lock& lock, Process& process, const ThreadStacks& st
   return definitions.intern(lock, trace::RecordKind::kStack, payload);
 }
 
-[[gnu::cold, gnu::noinline]] uint32_t new_stack_id(Call& call, uint64_t hint, bool is_remembered) {
-  Process& process = *call.thread.process;
-  ThreadStacks& stacks = call.thread.stacks;
+[[gnu::cold, gnu::noinline]] uint32_t new_stack_id(const StackRequest& request, uint64_t hint, bool is_remembered) {
+  const auto& [call, writer, stacks, shared] = request;
+  ProcessWriter& process = *writer.owner;
   const bool has_unwinder = Unwinder::load();
   const bool wants_python = settings().python_stacks;
-  call.thread.note_name();
+  writer.note_name();
   const Lock lock;
   if (!has_unwinder) process.definitions.gap(lock, trace::GapKind::kNoUnwinder, kUnwinderLibrary);
-  process.stacks.unwinder.unwind(lock, call.frame, call.memory, stacks.unwound);
+  shared.unwinder.unwind(lock, call.frame, call.memory, stacks.unwound);
   uint64_t native = unload_count.load();
   for (const NativeFrame& frame : stacks.unwound.frames) native = mix(native, frame.address);
   if (!is_remembered && stacks.unwound.words_suffice) {
-    stacks.remembered.add(call.frame, hint, stacks.unwound.words.view(), native, process.stacks.shares_taken);
+    stacks.remembered.add(call.frame, hint, stacks.unwound.words.view(), native, shared.shares_taken);
   }
 
-  if (const uint32_t* id = stacks.ids.find(key_of_stack(call, native).value)) return *id;
-  if (wants_python) process.stacks.python.find(lock, process.definitions);
-  process.note_deep_bound(lock);
-  const StackKey key = key_of_stack(call, native);
-  const uint32_t id = define_stack(lock, process, stacks, python_frames(process.stacks.python, stacks, key));
+  if (const uint32_t* id = stacks.ids.find(key_of_stack(request, native).value)) return *id;
+  if (wants_python) shared.python.find(lock, process.definitions);
+  write_blind_spots(lock, process);
+  const StackKey key = key_of_stack(request, native);
+  const uint32_t id = define_stack(lock, request, python_frames(shared.python, stacks, key));
   stacks.ids.set(key.value, id);
   return id;
 }
 
 }  // namespace
 
-void SharedStacks::forget(Thread& ended) {
-  Thread* expected = &ended;
+void SharedStacks::forget(ThreadStacks& ended) {
+  ThreadStacks* expected = &ended;
   if (waiter.compare_exchange_strong(expected, nullptr)) waiter_has_launched = false;
-  ended.stacks.inferred.clear();
+  ended.inferred.clear();
 }
 
-[[gnu::hot, gnu::flatten]] uint32_t stack_id(Call& call) {
-  ThreadStacks& stacks = call.thread.stacks;
+[[gnu::hot, gnu::flatten]] uint32_t stack_id(const StackRequest& request, Lookahead& lookahead) {
+  const auto& [call, writer, stacks, shared] = request;
   // All of a runtime's launches come from one place, at a few depths; the kernel tells their paths apart.
   const uint64_t hint = call.kernel;
-  const uint64_t native = stacks.remembered.find(call.frame, call.memory.live_stack(), hint, call.thread.lookahead);
-  const uint32_t* id = native != 0 ? stacks.ids.find(key_of_stack(call, native).value) : nullptr;
+  const uint64_t native = stacks.remembered.find(call.frame, call.memory.live_stack(), hint, lookahead);
+  const uint32_t* id = native != 0 ? stacks.ids.find(key_of_stack(request, native).value) : nullptr;
   if (id != nullptr) [[likely]]
-    return call.thread.lookahead.note(id), *id;
-  return new_stack_id(call, hint, native != 0);
+    return lookahead.note(id), *id;
+  return new_stack_id(request, hint, native != 0);
 }
 
 }  // namespace cuvet::interposer

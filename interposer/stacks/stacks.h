@@ -1,26 +1,32 @@
 // Gives each call the id of its stack: native and Python frames, merged in call order.
 #pragma once
 
-#include "interposer/record/call.h"
 #include "interposer/stacks/python.h"
 #include "interposer/stacks/remembered.h"
+#include "interposer/writer/hooked_call.h"
+#include "interposer/writer/writers.h"
 
 namespace cuvet::interposer {
+
+struct ThreadStacks;
 
 struct SharedStacks {
   Unwinder unwinder;
   uint32_t shares_taken;  // by all threads' RememberedStacks, under the lock
   Python python;
   // The Python thread that a thread without Python frames most likely works for: the last one to launch.
-  std::atomic<Thread*> waiter;
+  std::atomic<ThreadStacks*> waiter;
   std::atomic<bool> waiter_has_launched;
 
   // The state of a thread that has ended goes to the next new one.
-  void forget(Thread& ended);
+  void forget(ThreadStacks& ended);
 };
 
 struct ThreadStacks {
-  std::atomic<uintptr_t> python_state;  // read by other threads
+  // Other threads read these two while this one is the waiter.
+  std::atomic<uintptr_t> python_state;
+  const Lane* lane;
+
   PythonStack own;
 
   PythonStack inferred;
@@ -33,6 +39,14 @@ struct ThreadStacks {
   RememberedStacks remembered;
 };
 
-uint32_t stack_id(Call& call);
+// The call whose stack is wanted, with the state of its thread and its process.
+struct StackRequest {
+  HookedCall& call;
+  ThreadWriter& writer;
+  ThreadStacks& own;
+  SharedStacks& shared;
+};
+
+uint32_t stack_id(const StackRequest& request, Lookahead& lookahead);
 
 }  // namespace cuvet::interposer

@@ -7,7 +7,7 @@
 #include <libunwind.h>
 #include <unistd.h>
 
-#include "interposer/settings.h"
+#include "interposer/support/settings.h"
 #include "interposer/support/text.h"
 
 #define CUVET_QUOTE(name) #name

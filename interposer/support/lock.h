@@ -5,16 +5,16 @@
 #include <cerrno>
 #include <csignal>
 
-#include "interposer/x86_64.h"
+#include "interposer/support/x86_64.h"
 
 namespace cuvet::interposer {
 
-struct Process;
+struct ProcessWriter;
 
 // What a child must not inherit. The kernel zeroes this page in a child, however it was forked.
 struct alignas(kPageSize) PerProcess {
   pthread_mutex_t mutex;
-  std::atomic<Process*> process;
+  std::atomic<ProcessWriter*> process;
   unsigned forks;        // under way
   bool waits_for_forks;  // false once one of them has taken too long
 };

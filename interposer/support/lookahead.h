@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "interposer/x86_64.h"
+#include "interposer/support/x86_64.h"
 
 namespace cuvet::interposer {
 

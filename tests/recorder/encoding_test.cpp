@@ -5,8 +5,8 @@
 #include <random>
 #include <vector>
 
-#include "interposer/record/payload.h"
-#include "interposer/x86_64_vectors.h"
+#include "interposer/support/x86_64_vectors.h"
+#include "interposer/writer/payload.h"
 #include "trace/format.h"
 
 namespace cuvet::interposer {

@@ -1,5 +1,5 @@
 // Which words are found to point into the host's memory.
-#include "interposer/record/host_regions.h"
+#include "interposer/features/host_regions.h"
 
 #include <gtest/gtest.h>
 

@@ -1,5 +1,5 @@
 // Which loops are found in the order of a thread's calls.
-#include "interposer/record/rounds.h"
+#include "interposer/features/rounds.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -1,5 +1,5 @@
 // How often each of two ways gets its turn.
-#include "interposer/record/trial.h"
+#include "interposer/features/trial.h"
 
 #include <gtest/gtest.h>
 

@@ -1,0 +1,259 @@
+// Where every hooked call arrives.
+#include <driver_types.h>
+
+#include <utility>
+
+#include "interposer/dispatch/proc_address.h"
+#include "interposer/dispatch/small_getters.h"
+#include "interposer/features/callbacks.h"
+#include "interposer/features/compilers/jit_log.h"
+#include "interposer/features/digests/hashed_call.h"
+#include "interposer/features/state.h"
+
+namespace cuvet::interposer {
+namespace {
+
+using trace::CallClass;
+using trace::RecordKind;
+
+// What the features do around a call that is recorded in full. A feature that follows calls is listed in these two.
+// Launches, copies and event calls that succeed come here only if the process `follows_work`.
+void before_real_call(Call& call) {
+  call.thread.process().driver.before(call);
+  jit_log_before(call);
+}
+
+void after_real_call(Call& call, int status) {
+  call.thread.process().driver.after(call, status);
+  jit_log_after(call, status);
+}
+
+[[gnu::always_inline]] inline uint64_t invoke(Call& call, const Frame& frame) {
+  const NotBusy not_busy(call.thread);
+  return call.hook.invoke(frame);
+}
+
+// Nothing is held during the real call: it may crash, be cancelled, or call back into CUDA.
+[[gnu::always_inline]] inline uint64_t call_real(Call& call, const Frame& frame) {
+  Thread& thread = call.thread;
+  const Hook* outer = thread.in_call;
+  thread.in_call = &call.hook;
+  const uint64_t result = invoke(call, frame);
+  thread.in_call = outer;
+  call.memory.forget();
+  return result;
+}
+
+uint64_t call_with_callback(Call& call) {
+  WatchedCallback callback(call);
+  const uint64_t result = call_real(call, callback.frame());
+  if (static_cast<int>(result) != CUDA_SUCCESS) callback.refused();
+  return result;
+}
+
+[[gnu::noinline]] uint64_t call_with_hashes(Call& call) {
+  HashedCall hashed(call);
+  const uint64_t result = call_real(call, call.frame);
+  hashed.finish(static_cast<int>(result));
+  return result;
+}
+
+int status_of(const Call& call, uint64_t result) {
+  const bool returns_text =
+      call.function.library == trace::Library::kNvrtc && std::string_view(call.function.name) == "nvrtcGetErrorString";
+  return returns_text ? 0 : static_cast<int>(result);
+}
+
+// `kMayPoll` is false where the call is known to be no query.
+template <bool kMayPoll = true>
+[[gnu::always_inline]] inline void write_entry(Call& call, uint32_t function) {
+  const KeepErrno keep;
+  Thread& thread = call.thread;
+  Process& process = thread.process();
+  call.time = process.clock.now();
+  process.driver.note_context(call);
+  if (call.hook.kernel_argument != trace::kNoArgument) call.kernel = call.argument(call.hook.kernel_argument);
+  call.stack = stack_id({call, thread, thread.stacks, process.stacks}, thread.lookahead);
+  thread.rounds.add_call(call.stack + call.kernel, thread.lookahead);
+  const bool is_query = kMayPoll && call.function.call_class == CallClass::kQuery;
+  if (is_query) thread.poll.before(call);
+  thread.payload.start().numbers(function, call.stack);
+  put_fields(call, false);
+  // What the recorder does the first time that it sees something is slow, and is not the call's time.
+  if (std::exchange(has_held_lock, false)) [[unlikely]]
+    call.time = process.clock.now();
+  thread.payload.numbers(thread.advance_to(call.time));
+  thread.lane.append(RecordKind::kEnter, thread.payload);
+  thread.lookahead.advance(thread.rounds.outlook());
+  if (is_query) thread.poll.entry_written(thread.lane);
+  for (const uint64_t address : thread.kernels.host_regions.take_found()) [[unlikely]]
+    thread.remark(trace::RemarkKind::kHostMemory, address);
+}
+
+[[gnu::noinline]] void append_exit(Call& call, int status, uint64_t elapsed) {
+  const KeepErrno keep;
+  Thread& thread = call.thread;
+  thread.payload.start().numbers(elapsed, static_cast<uint32_t>(status));
+  if (status == 0 && call.hook.has_outputs) put_fields(call, true);
+  thread.lane.append(RecordKind::kExit, thread.payload);
+}
+
+[[gnu::noinline]] void write_exit(Call& call, int status) {
+  const KeepErrno keep;
+  Thread& thread = call.thread;
+  Process& process = thread.process();
+  const uint64_t time = process.clock.now();
+  const CallClass call_class = call.function.call_class;
+  after_real_call(call, status);
+  if (call_class == CallClass::kQuery && thread.poll.absorb(call, status, time)) return;
+  append_exit(call, status, thread.advance_to(time));
+  thread.lookahead.fetch();
+  if (call_class == CallClass::kQuery) thread.poll.exit_written(call, status);
+  // Getters do not ask for the context, so it is brought up to date after whatever can change it.
+  const bool may_switch = call_class == CallClass::kSetContext ||
+                          ((call_class == CallClass::kCreate || call_class == CallClass::kDestroy) &&
+                           call.type(trace::Role::kTarget) == "CUcontext");
+  if (may_switch) process.driver.note_context(call);
+}
+
+[[gnu::noinline]] uint64_t record_in_full(Call& call, uint32_t function) {
+  write_entry(call, function);
+  before_real_call(call);
+  call.thread.driver_log.clear();
+  const bool has_callback = call.function.call_class == CallClass::kHostFunction;
+  const uint64_t result = has_callback                           ? call_with_callback(call)
+                          : call.thread.process().hashes_buffers ? call_with_hashes(call)
+                                                                 : call_real(call, call.frame);
+  if (call.thread.is_of_this_process()) write_exit(call, status_of(call, result));
+  return result;
+}
+
+[[gnu::noinline]] void record_afterwards(Call& call, int status) {
+  write_entry(call, call.thread.process().definitions.function(call.hook));
+  write_exit(call, status);
+}
+
+void write_getter(Call& call, uint32_t function, uint64_t result) {
+  if (const int status = status_of(call, result); status == 0) {
+    call.thread.getters.record(call, function);
+  } else {
+    record_afterwards(call, status);
+  }
+  call.thread.lane.set_getter_in_flight(0);
+}
+
+uint64_t record_getter(Call& call, uint32_t function) {
+  open_small_getter(call.hook, call.thread.owner);
+  call.thread.lane.set_getter_in_flight(function);
+  call.thread.driver_log.clear();
+  const uint64_t result = call_real(call, call.frame);
+  if (call.thread.is_of_this_process()) write_getter(call, function, result);
+  return result;
+}
+
+Call call_of(Thread& thread, const Hook& hook, const Frame& frame) {
+  return {{hook, *hook.function, frame, HostMemory(thread.stack, reinterpret_cast<uintptr_t>(&frame))}, thread};
+}
+
+// The same as record(), in one straight piece of code, for calls that change nothing that the recorder keeps track of.
+[[gnu::always_inline]] inline uint64_t record_work(Thread& thread, const Hook& hook, const Frame& frame) {
+  const Busy busy(thread);
+  Call call = call_of(thread, hook, frame);
+  write_entry<false>(call, thread.process().definitions.function(hook));
+  thread.driver_log.clear();
+  const uint64_t result = call_real(call, frame);
+  if (thread.is_of_this_process()) [[likely]] {
+    if (static_cast<int>(result) != CUDA_SUCCESS) [[unlikely]] {
+      write_exit(call, static_cast<int>(result));
+    } else {
+      const uint64_t elapsed = thread.advance_to(thread.process().clock.now());
+      if (hook.has_outputs || !thread.lane.append_success(elapsed)) [[unlikely]]
+        append_exit(call, CUDA_SUCCESS, elapsed);
+      thread.lookahead.fetch();
+    }
+  }
+  return result;
+}
+
+bool is_plain_getter(const Call& call) {
+  const CallClass call_class = call.function.call_class;
+  if (call_class != CallClass::kGetter && call_class != CallClass::kProbe && call_class != CallClass::kLookUp)
+    return false;
+  const uint8_t stream = call.function.stream_field;
+  return stream == trace::kNoArgument ||
+         call.thread.process().driver.is_live_stream(call.argument(call.function.fields[stream].argument));
+}
+
+uint64_t record(Thread& thread, const Hook& hook, const Frame& frame) {
+  const Busy busy(thread);
+  Call call = call_of(thread, hook, frame);
+  const uint32_t function = thread.process().definitions.function(hook);
+  return is_plain_getter(call) ? record_getter(call, function) : record_in_full(call, function);
+}
+
+// The driver's own records cover these calls unless the runtime has shut down and refuses them by itself.
+[[gnu::noinline]] uint64_t call_runtime(const Hook& hook, const Frame& frame) {
+  const uint64_t result = hook.invoke(frame);
+  Thread* thread = static_cast<int>(result) == cudaErrorCudartUnloading ? recording_thread() : nullptr;
+  if (thread == nullptr) return result;
+  const Busy busy(*thread);
+  Call call = call_of(*thread, hook, frame);
+  record_afterwards(call, static_cast<int>(result));
+  return result;
+}
+
+[[gnu::noinline]] void note_unknown_function(const Hook& hook) {
+  Thread* thread = recording_thread();
+  if (thread == nullptr) return;
+  if (hook.unknown_name[0] != 0) {
+    thread->process().definitions.function(hook);
+  } else {
+    thread->process().file.count_skipped_call();
+  }
+}
+
+[[gnu::hot, gnu::noinline]] Outcome dispatch(const Hook* hook, const Frame* frame) {
+  if (hook == nullptr) [[unlikely]]
+    return {CUDA_ERROR_NOT_FOUND};
+  const trace::FunctionSpec* function = hook->function;
+  if (function == nullptr) [[unlikely]]
+    return note_unknown_function(*hook), Outcome{.jump_to = hook->real};
+  if (function->call_class == CallClass::kRuntimeRelease) return {call_runtime(*hook, *frame)};
+
+  Thread* thread = recording_thread();
+  // Another tool's shim may pass a call on through a pointer that we wrapped as well; it is still one call.
+  const bool is_echo = thread != nullptr && thread->in_call != nullptr && thread->in_call->function == function &&
+                       thread->in_call->real != hook->real;
+  const bool is_look_up = function->call_class == CallClass::kLookUp;
+  if ((thread == nullptr || is_echo) && !is_look_up) return {.jump_to = hook->real};
+  const uint64_t result = thread == nullptr || is_echo ? hook->invoke(*frame) : record(*thread, *hook, *frame);
+  if (is_look_up && static_cast<int>(result) == CUDA_SUCCESS) wrap_proc_address(*hook, *frame);
+  return {result};
+}
+
+}  // namespace
+
+[[gnu::hot]] Outcome cuvet_dispatch(uint32_t stub, const Frame* frame) {
+  const Hook* hook = hook_of(stub, frame->return_address);
+  Thread* thread = hook != nullptr && hook->is_work ? recording_thread() : nullptr;
+  if (thread == nullptr || thread->in_call != nullptr || thread->process().follows_work) [[unlikely]]
+    return dispatch(hook, frame);
+  return {record_work(*thread, *hook, *frame)};
+}
+
+Outcome cuvet_after_getter(uint32_t, const Frame* frame) {
+  const uint64_t result = frame->integers[kSmallGetterArguments];
+  const Busy busy(*this_thread);
+  const Hook& hook = *std::exchange(this_thread->in_call, nullptr);
+  Call call = call_of(*this_thread, hook, *frame);
+  if (call.thread.process().file.recording()) {
+    write_getter(call, hook.number + 1, result);
+  } else {
+    // From now on it takes the long way, which goes straight to the driver.
+    open_small_getter(hook, nullptr);
+    call.thread.lane.set_getter_in_flight(0);
+  }
+  return {result};
+}
+
+}  // namespace cuvet::interposer

@@ -1,0 +1,99 @@
+#include "interposer/features/bytes_slots.h"
+
+#include <bit>
+#include <utility>
+
+#include "interposer/features/state.h"
+#include "interposer/support/x86_64_vectors.h"
+
+namespace cuvet::interposer {
+namespace {
+
+constexpr size_t kMaxSlotWords = (size_t{512} << 10) / 8;
+constexpr size_t kWordsInGroup = PaddedBytes::kGroupSize / 8;
+constexpr size_t kGroupsAtOnce = 8;
+
+// Writes the masks and differences of up to kGroupsAtOnce groups, and brings `previous` up to date.
+// Which words changed is hard to foresee, so one loop without a branch serves the changed words of all the groups.
+[[gnu::always_inline]] inline uint8_t* write_groups(uint8_t* out, const uint8_t* bytes, uint64_t* previous,
+                                                    size_t groups, HostRegions* regions) {
+  uint64_t masks = 0;
+  for (size_t group = groups; group-- != 0;)
+    masks = masks << 8 | differing_words(bytes + group * PaddedBytes::kGroupSize, previous + group * kWordsInGroup);
+
+  // `out` leaves the masks out of account. Zeros are written ahead of it, and stay as those of unchanged groups.
+  store_word(out, 0);
+  const uintptr_t low_end = HostRegions::end_of_low_mappings();
+  size_t last_group = kGroupsAtOnce;
+  for (uint64_t changed = masks; changed != 0; changed &= changed - 1) {
+    const auto i = static_cast<size_t>(std::countr_zero(changed));
+    const size_t group = i / kWordsInGroup;
+    uint8_t* const mask = out + group;
+    const uint8_t is_first = std::exchange(last_group, group) != group ? 0xff : 0;
+    *mask |= static_cast<uint8_t>(masks >> 8 * group) & is_first;
+    const uint64_t word = load_word(bytes + 8 * i);
+    uint8_t* const end = write_any_varint(mask + 1, word ^ std::exchange(previous[i], word));
+    store_word(end, 0);
+    out = end - group - 1;
+    if (regions != nullptr) regions->examine(word, low_end);
+  }
+  return out + groups;
+}
+
+}  // namespace
+
+size_t BytesSlots::take_slot(Set& set, uint32_t tag, const PaddedBytes& block) {
+  size_t way = std::min(place_among_four(set.tags, tag), place_among_four(set.tags, 0));
+  if (way == kWays) way = mix(0, ++evictions_) % kWays;
+  Slot& slot = set.slots[way];
+  const size_t words = block.groups() * kWordsInGroup;
+  if (slot.capacity < words) {
+    if (words_.size() + words > kMaxSlotWords) {
+      words_.clear();
+      std::memset(sets_, 0, sizeof sets_);
+    }
+    if (words_.room(words) == nullptr) return kWays;
+    slot = {static_cast<uint32_t>(words_.size()), static_cast<uint32_t>(words)};
+    words_.advance(words);
+  }
+  set.tags[way] = tag;
+  slot.size = static_cast<uint32_t>(block.view().size());
+  std::memset(&words_[slot.first_word], 0, words * 8);
+  return way;
+}
+
+[[gnu::hot]] void BytesSlots::put(Thread& thread, uint64_t site, const PaddedBytes& block, HostRegions* regions) {
+  Payload& payload = thread.payload;
+  const uint8_t* const bytes = block.view().data();
+  const size_t size = block.view().size();
+  const size_t groups = block.groups();
+  uint8_t* const start = payload.room((groups * kWordsInGroup + 3) * kMaxVarintSize);
+  if (start == nullptr) [[unlikely]]
+    return;
+  const auto put_nothing = [&] { *start = 0, payload.advance(1); };
+  if (size == 0) return put_nothing();
+
+  const uint64_t key = mix(site, size << 32 | (slot_per_visit_.prefers_first() ? thread.rounds.visit() : 0));
+  const uint32_t tag = static_cast<uint32_t>(key >> 32) | 1;
+  const size_t set_number = key % std::size(sets_);
+  Set& set = sets_[set_number];
+  size_t way = place_among_four(set.tags, tag);
+  const bool from_zero = way == kWays || set.slots[way].size != size;
+  if (from_zero) [[unlikely]] {
+    way = take_slot(set, tag, block);
+    if (way == kWays) return put_nothing();
+  }
+
+  uint64_t* const previous = &words_[set.slots[way].first_word];
+  thread.lookahead.note(&set);
+  thread.lookahead.note(previous, size);
+  uint8_t* out = write_varint(write_varint(start, size), (set_number * kWays + way) << 1 | (from_zero ? 1 : 0));
+  for (size_t first = 0; first < groups; first += kGroupsAtOnce) {
+    out = write_groups(out, bytes + first * PaddedBytes::kGroupSize, previous + first * kWordsInGroup,
+                       std::min(groups - first, kGroupsAtOnce), regions);
+  }
+  payload.advance(static_cast<size_t>(out - start));
+  slot_per_visit_.add_cost(static_cast<size_t>(out - start));
+}
+
+}  // namespace cuvet::interposer

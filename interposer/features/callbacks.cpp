@@ -1,0 +1,71 @@
+#include "interposer/features/callbacks.h"
+
+#include "interposer/features/state.h"
+
+namespace cuvet::interposer {
+
+struct PendingCallback {
+  std::atomic<uint64_t> token;  // 0 while the slot is free
+  uint64_t function;
+  void* data;
+};
+
+namespace {
+
+// Both cuLaunchHostFunc and cuStreamAddCallback take the stream, the function and its data, in that order.
+constexpr size_t kFunctionArgument = 1;
+constexpr size_t kDataArgument = 2;
+
+constinit PendingCallback pending_callbacks[8192]{};
+std::atomic<uint64_t> last_token;
+
+struct Started {
+  uint64_t function;
+  void* data;
+};
+
+Started start(void* slot) {
+  auto& pending = *static_cast<PendingCallback*>(slot);
+  const Started started{pending.function, pending.data};
+  const uint64_t token = pending.token.exchange(0);
+  if (Thread* thread = recording_thread()) {
+    const Busy busy(*thread);
+    thread->payload.start().number(thread->advance_to(thread->process().clock.now())).number(token);
+    thread->lane.append(trace::RecordKind::kCallback, thread->payload);
+  }
+  return started;
+}
+
+void run_host_function(void* slot) {
+  const Started started = start(slot);
+  reinterpret_cast<CUhostFn>(started.function)(started.data);
+}
+
+void run_stream_callback(CUstream stream, CUresult status, void* slot) {
+  const Started started = start(slot);
+  reinterpret_cast<CUstreamCallback>(started.function)(stream, status, started.data);
+}
+
+}  // namespace
+
+WatchedCallback::WatchedCallback(Call& call) : frame_(call.frame) {
+  // A captured function runs any number of times, and the program can read it back from the graph.
+  if (call.thread.process().driver.is_capturing() || call.argument(kFunctionArgument) == 0) return;
+  const uint64_t token = last_token.fetch_add(1) + 1;
+  PendingCallback& pending = pending_callbacks[token % std::size(pending_callbacks)];
+  if (uint64_t free = 0; !pending.token.compare_exchange_strong(free, token)) return;
+  pending.function = call.argument(kFunctionArgument);
+  pending.data = reinterpret_cast<void*>(call.argument(kDataArgument));
+  pending_ = &pending;
+  const bool takes_status = call.function.parameters.size() > kDataArgument + 1;
+  frame_.integers[kFunctionArgument] =
+      takes_status ? reinterpret_cast<uint64_t>(&run_stream_callback) : reinterpret_cast<uint64_t>(&run_host_function);
+  frame_.integers[kDataArgument] = reinterpret_cast<uint64_t>(&pending);
+  call.thread.remark(trace::RemarkKind::kCallbackToken, token);
+}
+
+void WatchedCallback::refused() {
+  if (pending_ != nullptr) pending_->token = 0;
+}
+
+}  // namespace cuvet::interposer

@@ -1,0 +1,47 @@
+// What the recorder asks the driver and keeps track of, beyond a call's own arguments.
+#pragma once
+
+#include "interposer/features/call.h"
+
+namespace cuvet::interposer {
+
+// The stream that a launch, copy or memset goes to.
+uint64_t stream_of_launch(Call& call);
+
+class DriverState {
+ public:
+  // Writes a context record if the thread's current context is not the one last written.
+  void note_context(Call& call);
+
+  [[gnu::noinline]] void before(Call& call);
+  // Also writes the remarks that belong to the call.
+  [[gnu::noinline]] void after(Call& call, int result);
+
+  [[nodiscard]] bool is_capturing() const { return captures_.load() > 0; }
+
+  // False for a stream that may be dead. A getter on such a stream can crash, so it is recorded in full.
+  [[nodiscard]] bool is_live_stream(uint64_t handle) const {
+    return handle <= reinterpret_cast<uint64_t>(CU_STREAM_PER_THREAD) ||
+           live_streams_[slot_of(handle)].load(std::memory_order_relaxed) == handle;
+  }
+
+ private:
+  static constexpr size_t kStreamSlots = 2048;
+  static constexpr size_t kMaxDevices = 256;
+  static size_t slot_of(uint64_t handle) { return mix(0, handle) % kStreamSlots; }
+
+  [[gnu::noinline]] static void write_context(Call& call, CUcontext context, uint32_t epoch);
+  void after_success(Call& call);
+  void after_primary_context(Call& call);
+  void context_ended(Call& call, uint64_t context);
+  void describe_driver(Call& call);
+  void wait_for_launch(Call& call);
+
+  std::atomic<uint32_t> context_epoch_;
+  std::atomic<int> captures_;
+  std::atomic<bool> described_;
+  std::atomic<uint64_t> primary_contexts_[kMaxDevices];
+  std::atomic<uint64_t> live_streams_[kStreamSlots];
+};
+
+}  // namespace cuvet::interposer

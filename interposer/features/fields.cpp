@@ -1,0 +1,99 @@
+#include "interposer/features/fields.h"
+
+#include "interposer/features/images.h"
+#include "interposer/features/state.h"
+
+namespace cuvet::interposer {
+namespace {
+
+using trace::FieldSpec;
+using trace::Source;
+
+constexpr uint64_t kMaxTexts = 65536;
+
+int64_t sign_extend(uint64_t value, size_t size) {
+  const size_t unused = 64 - 8 * size;
+  return static_cast<int64_t>(value << unused) >> unused;
+}
+
+void put_text(Call& call, uintptr_t address) {
+  const std::string_view text = call.memory.text(address, trace::kMaxTextSize);
+  call.thread.payload.number(text.data() == nullptr ? 0 : call.thread.string_id(text));
+}
+
+void put_text_list(Call& call, uintptr_t address, uint64_t count) {
+  if (count > kMaxTexts || !call.memory.readable(address, count * 8)) count = 0;
+  call.thread.payload.number(count);
+  for (size_t i = 0; i < count; ++i) put_text(call, load_word(reinterpret_cast<const void*>(address + 8 * i)));
+}
+
+void put_block(Thread& thread, uint64_t site, const void* bytes, size_t size) {
+  thread.fields.block.assign(bytes, size);
+  thread.fields.bytes.put(thread, site, thread.fields.block, nullptr);
+}
+
+// An array that is too long is cut; one that cannot be read is left empty.
+void put_memory(Call& call, const FieldSpec& field, uintptr_t address, uint64_t count) {
+  size_t size = std::min<uint64_t>(count, trace::kMaxBytesSize / field.size) * field.size;
+  if (!call.memory.readable(address, size)) size = 0;
+  const uint64_t site = mix(call.stack, reinterpret_cast<uintptr_t>(&field));
+  put_block(call.thread, site, reinterpret_cast<const void*>(address), size);
+}
+
+void put_launch_attributes(Call& call, const FieldSpec& field, uintptr_t address) {
+  CUlaunchConfig config{};
+  call.memory.read(address, &config, sizeof config);
+  put_memory(call, field, reinterpret_cast<uintptr_t>(config.attrs), config.numAttrs);
+}
+
+[[gnu::noinline]] void put_field(Call& call, const FieldSpec& field) {
+  Payload& payload = call.thread.payload;
+  const uint64_t argument = call.argument(field.argument);
+  switch (field.source) {
+    case Source::kValue:
+    case Source::kPointee: {
+      const uint64_t value = call.scalar(field);
+      payload.number(field.encoding == trace::Encoding::kSigned ? zigzag(sign_extend(value, field.size)) : value);
+      return;
+    }
+    case Source::kValueStruct:
+      return put_block(call.thread, reinterpret_cast<uintptr_t>(&field), call.hook.argument(call.frame, field.argument),
+                       field.size);
+    case Source::kStruct: return put_memory(call, field, argument, 1);
+    case Source::kArray:
+    case Source::kArrayCountedBy: return put_memory(call, field, argument, call.count(field));
+    case Source::kText: return put_text(call, argument);
+    case Source::kTextPointee: return put_text(call, call.scalar(field));
+    case Source::kTextList: return put_text_list(call, argument, call.count(field));
+    case Source::kImage: return void(payload.number(call.image = image_id(call, field)));
+    case Source::kLaunchAttributes: return put_launch_attributes(call, field, argument);
+    case Source::kArguments: return put_launch_arguments(call, field);
+    case Source::kNodeArguments:
+    case Source::kAnyNodeArguments:
+    case Source::kListArguments: return put_kernel_arguments(call, field);
+  }
+}
+
+}  // namespace
+
+[[gnu::hot]] void put_fields(Call& call, bool outputs) {
+  const Hook& hook = call.hook;
+  Payload& payload = call.thread.payload;
+  const size_t plain = outputs ? 0 : hook.plain_inputs;
+  if (uint8_t* const start = payload.room(plain * kMaxVarintSize)) {
+    uint8_t* out = start;
+    const uint64_t* const words = call.frame.words();
+    uint32_t wide = hook.wide_inputs;
+    for (const uint8_t place : std::span(hook.places.word, plain)) {
+      out = write_varint(out, (wide & 1) != 0 ? words[place] : static_cast<uint32_t>(words[place]));
+      wide >>= 1;
+    }
+    payload.advance(static_cast<size_t>(out - start));
+  }
+  for (const FieldSpec& field : call.function.fields.subspan(plain)) {
+    if (field.is_output != outputs) continue;
+    field.source == Source::kArguments ? put_launch_arguments(call, field) : put_field(call, field);
+  }
+}
+
+}  // namespace cuvet::interposer

@@ -1,0 +1,69 @@
+// Finds the words among a kernel's arguments that point into the host's own memory. The analyzer could not tell
+// them from device memory whose allocation it did not see.
+#pragma once
+
+#include "interposer/support/host_memory.h"
+#include "interposer/support/pages.h"
+#include "interposer/support/x86_64.h"
+#include "trace/format.h"
+
+namespace cuvet::interposer {
+
+class HostRegions {
+ public:
+  // All is mapped high up, but for an old-style program and its heap, which end here.
+  static uintptr_t end_of_low_mappings() {
+    const uintptr_t end = heap_end();
+    return end < kLowestHighMapping ? end : 0;
+  }
+
+  // Words that cannot be addresses all count as region 0, since a branch on that would often be misjudged.
+  [[gnu::always_inline]] void examine(uint64_t word, uintptr_t low_end) {
+    const unsigned may_be_mapped =
+        unsigned{word - kLowestHighMapping < kUserAddressEnd - kLowestHighMapping} | unsigned{word < low_end};
+    const uint32_t region = static_cast<uint32_t>(word >> trace::kHostRegionBits) & -may_be_mapped;
+    const Neighbours& seen = recent_[place_of(region)];
+    if (seen.number != region / kNeighbours || (seen.bits >> region % kNeighbours & 1) == 0) [[unlikely]]
+      look_up(word, region);
+  }
+
+  // Valid until the next examine().
+  std::span<const uint64_t> take_found() {
+    const auto found = found_.view();
+    found_.clear();
+    return found;
+  }
+
+ private:
+  // Memory comes in long runs, so the regions that have been examined take few cache lines as bits.
+  static constexpr uint32_t kNeighbours = 32;
+  struct Neighbours {
+    uint32_t number;
+    uint32_t bits;
+  };
+
+  static constexpr unsigned kPlaceBits = 10;
+  static uint32_t place_of(uint32_t region) { return region / kNeighbours * 0x9e3779b1 >> (32 - kPlaceBits); }
+
+  [[gnu::cold, gnu::noinline]] void look_up(uint64_t word, uint32_t region) {
+    const uint32_t number = region / kNeighbours;
+    const uint32_t* const known = examined_.find(number + 1);
+    const uint32_t bits = known != nullptr ? *known : 0;
+    const Neighbours& now = recent_[place_of(region)] = {number, bits | 1U << region % kNeighbours};
+    if (now.bits == bits) return;
+    examined_.set(number + 1, now.bits);
+    if (region != 0 && is_resident(word)) found_.push(word);
+  }
+
+  // Device memory is never resident. Asking this does not touch the page, which would migrate managed memory.
+  static bool is_resident(uint64_t address) {
+    unsigned char resident = 0;
+    return mincore(reinterpret_cast<void*>(address & ~(kPageSize - 1)), 1, &resident) == 0 && (resident & 1) != 0;
+  }
+
+  Vector<uint64_t> found_;
+  Table<uint32_t, 4096> examined_;  // the bits, by number + 1
+  Neighbours recent_[size_t{1} << kPlaceBits];
+};
+
+}  // namespace cuvet::interposer

@@ -1,0 +1,72 @@
+// Knows each kernel handle's name and parameter layout, without which a launch's arguments cannot be read.
+#pragma once
+
+#include "interposer/features/bytes_slots.h"
+#include "interposer/features/call.h"
+#include "interposer/support/lock.h"
+#include "interposer/support/pages.h"
+
+namespace cuvet::interposer {
+
+struct KernelLayout {
+  struct Parameter {
+    uint32_t offset;
+    uint32_t size;
+  };
+  uint32_t id;  // in the trace
+  uint32_t size;
+  uint32_t count;
+  const Parameter* parameters;
+};
+
+class KernelTable {
+ public:
+  // After a successful call that loads a module or hands out a kernel.
+  void note_created(Call& call);
+
+  // Before the real call, so that another thread cannot be handed the same handle first.
+  void forget_module(uint64_t handle);
+  void forget_context(uint64_t context);
+
+  // Asks the driver the first time; never about a handle that may be dead, or whose kind is unknown.
+  [[gnu::cold, gnu::noinline]] KernelLayout layout_of(Call& call, uint64_t handle);
+
+  // Rises whenever a handle may have changed its meaning.
+  [[nodiscard]] uint32_t epoch() const { return epoch_.load(std::memory_order_relaxed); }
+
+ private:
+  enum class Kind : uint8_t { kDead, kModule, kFunction, kKernel };
+  struct Entry {
+    Kind kind;
+    uint32_t image;
+    uint32_t name;
+    uint64_t owner;    // the module or library whose unloading ends it
+    uint64_t context;  // 0 for libraries and their kernels
+    KernelLayout layout;
+  };
+
+  void add_borrowed(Call& call, uint64_t handle, Kind kind, uint32_t name);
+  const KernelLayout::Parameter* keep(const Lock&, std::span<const KernelLayout::Parameter> parameters);
+  template <class Matches>
+  void forget(Matches matches);
+
+  Table<Entry, 1 << 17> entries_;
+  Table<const KernelLayout::Parameter*, 1 << 16> layouts_;
+  std::span<KernelLayout::Parameter> free_parameters_;
+  std::atomic<uint32_t> epoch_;
+};
+
+struct KernelCache {
+  uint32_t epoch;
+  Table<KernelLayout, 4096> layouts;
+  Table<bool, 4096> borrowed;  // what this thread has told the table already
+  Vector<KernelLayout::Parameter> parameters;
+  PaddedBytes arguments;  // of the call in progress
+  HostRegions host_regions;
+};
+
+void put_launch_arguments(Call& call, const trace::FieldSpec& field);
+// For the fields that hold launches inside a struct.
+void put_kernel_arguments(Call& call, const trace::FieldSpec& field);
+
+}  // namespace cuvet::interposer

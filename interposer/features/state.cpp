@@ -1,0 +1,128 @@
+#include "interposer/features/state.h"
+
+#include <pthread.h>
+
+#include <cstdlib>
+#include <utility>
+
+#include "interposer/support/settings.h"
+#include "interposer/writer/blind_spots.h"
+
+namespace cuvet::interposer {
+
+constinit thread_local Thread* this_thread;
+
+namespace {
+
+bool has_exited;
+pthread_key_t thread_end_key;
+
+// A later destructor of the same thread may call CUDA again; it then gets a state anew.
+void release_thread(void* state) {
+  auto* thread = static_cast<Thread*>(state);
+  this_thread = nullptr;
+  const Lock lock;
+  if (!thread->is_of_this_process()) return;
+  thread->process().stacks.forget(thread->stacks);
+  for (; thread != nullptr; thread = std::exchange(thread->understudy, nullptr)) {
+    // A thread that was cancelled inside a call leaves that call open in its lane.
+    if (!thread->is_idle()) continue;
+    thread->lane.rest();
+    thread->next_idle = std::exchange(thread->process().idle_threads, thread);
+  }
+}
+
+Process* make_process(const Lock& lock) {
+  static bool has_key = false;
+  if (!std::exchange(has_key, true)) pthread_key_create(&thread_end_key, release_thread);
+  auto* process = map_zeroed<Process>();
+  if (process == nullptr) return nullptr;
+  const Settings& own = settings();
+  if (own.trace_directory == nullptr) return say(lock, "CUVET_TRACE is not set, so nothing is recorded"), process;
+
+  process->hashes_buffers = own.hash_buffers;
+  process->syncs_launches = own.sync_launches;
+  process->follows_work = own.hash_buffers || own.sync_launches;
+  process->start(lock);
+  if (has_exited) process->file.set_ending(trace::Ending::kExit);
+  return process;
+}
+
+// Published last: a thread that found it with no file yet would take it that recording has stopped.
+Process* start_process(const Lock& lock) {
+  Process* process = make_process(lock);
+  per_process.process.store(process, std::memory_order_release);
+  return process;
+}
+
+// `interrupted` is the busy state of this same thread, if there is one.
+Thread* start_thread(const Thread* interrupted) {
+  Thread* thread = nullptr;
+  {
+    const Lock lock;
+    Process* process = this_process() != nullptr ? this_process() : start_process(lock);
+    if (process == nullptr || !process->file.recording()) return nullptr;
+    thread = process->idle_threads;
+    if (thread != nullptr) {
+      process->idle_threads = thread->next_idle;
+    } else {
+      thread = map_zeroed<Thread>();
+      if (thread == nullptr) return process->file.stop(lock, trace::Loss::kOutOfMemory, ENOMEM), nullptr;
+      thread->owner = process;
+      thread->lane.open(lock, process->file);
+    }
+    thread->stacks.lane = &thread->lane;
+    thread->serial = interrupted != nullptr ? interrupted->serial : ++process->thread_count;
+  }
+  thread->stack = interrupted != nullptr ? interrupted->stack : find_thread_stack();
+  thread->context = 0;
+  thread->introduce();
+  return thread;
+}
+
+void at_the_very_end(int, void*) {
+  has_exited = true;
+  write_blind_spots_now();
+  mark_ending(trace::Ending::kExit);
+}
+
+// A handler that is added while the loader runs destructors is called after the last of them.
+[[gnu::destructor]] void near_the_end() { on_exit(at_the_very_end, nullptr); }
+
+}  // namespace
+
+void write_blind_spots_now() {
+  if (!has_blind_spots()) return;
+  const Lock lock;
+  Process* process = this_process();
+  // Such a library may have made every call of this process, so that there is no trace yet.
+  if (process == nullptr && find_object(is_driver)) process = start_process(lock);
+  if (process != nullptr) write_blind_spots(lock, *process);
+}
+
+Thread* attach_thread() {
+  static thread_local bool attaching = false;
+  Process* process = this_process();
+  if (process != nullptr && !process->file.recording()) return nullptr;
+  if (attaching) return process != nullptr ? process->file.count_skipped_call() : void(), nullptr;
+
+  Thread* thread = this_thread;
+  while (thread != nullptr && thread->owner == process && thread->busy) thread = thread->understudy;
+  if (thread != nullptr && thread->owner == process) return thread;
+
+  const Uninterrupted uninterrupted;
+  attaching = true;
+  thread = this_thread;
+  if (thread == nullptr || thread->owner != process) {
+    this_thread = thread = start_thread(nullptr);
+    if (thread != nullptr) pthread_setspecific(thread_end_key, thread);
+  }
+  while (thread != nullptr && thread->busy) {
+    if (thread->understudy == nullptr) thread->understudy = start_thread(thread);
+    thread = thread->understudy;
+  }
+  attaching = false;
+  return thread;
+}
+
+}  // namespace cuvet::interposer

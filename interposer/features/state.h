@@ -1,0 +1,68 @@
+// The recorder's whole state for one process image and for each of its threads: the writers, and what the stacks and
+// each feature keep. A new feature adds its state here. All of it starts as zero bytes and is never destroyed.
+#pragma once
+
+#include "interposer/features/driver_state.h"
+#include "interposer/features/fields.h"
+#include "interposer/features/kernels.h"
+#include "interposer/features/repeats.h"
+#include "interposer/features/rounds.h"
+#include "interposer/stacks/stacks.h"
+#include "interposer/writer/writers.h"
+
+namespace cuvet::interposer {
+
+struct Process : ProcessWriter {
+  DriverState driver;
+  KernelTable kernels;
+  Table<uint32_t, 1 << 16> images;  // ids, by the hash of their bytes
+  SharedStacks stacks;
+
+  bool hashes_buffers;
+  bool syncs_launches;
+  bool follows_work;  // some feature needs to see launches and copies, which therefore cannot take the short path
+  uint32_t thread_count;
+  Thread* idle_threads;  // the states of threads that have ended, kept for new ones
+};
+
+struct Thread : ThreadWriter {
+  // Every getter uses these two, so they stay side by side in one cache line.
+  Vector<char> driver_log;
+  uint32_t getter_salt;
+
+  uint32_t context_epoch;
+  uint64_t context;  // the one that the lane last named as current
+  Poll poll;
+  ThreadStacks stacks;
+  GetterSlots getters;
+  FieldCaches fields;
+  KernelCache kernels;
+  Rounds rounds;
+  Lookahead lookahead;
+
+  Thread* understudy;  // the state for a signal handler that calls CUDA while this one is busy
+  Thread* next_idle;
+
+  [[nodiscard]] Process& process() const { return static_cast<Process&>(*owner); }
+};
+
+// Null until this process image has something to record.
+inline Process* this_process() { return static_cast<Process*>(per_process.process.load(std::memory_order_acquire)); }
+
+extern constinit thread_local Thread* this_thread;
+[[gnu::cold]] Thread* attach_thread();
+
+// The state to record the calling thread's next call in; null if it cannot be recorded.
+inline Thread* recording_thread() {
+  Thread* thread = this_thread;
+  const bool ready = thread != nullptr && thread->is_of_this_process();
+  if (!ready || thread->busy) [[unlikely]]
+    thread = attach_thread();
+  return thread != nullptr && thread->process().file.recording() ? thread : nullptr;
+}
+
+// For the moments after which a library can no longer be named: before it is unloaded, and at exit. It starts a trace
+// if there is none.
+void write_blind_spots_now();
+
+}  // namespace cuvet::interposer

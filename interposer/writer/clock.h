@@ -1,0 +1,43 @@
+// Times order the calls of different threads, so that no counter has to be shared between them.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <ctime>
+
+#include "interposer/support/loaded_objects.h"
+#include "interposer/support/x86_64.h"
+
+namespace cuvet::interposer {
+
+class Clock {
+ public:
+  void start() {
+    // The kernel's own function, which a preloaded fake clock cannot replace.
+    read_ = reinterpret_cast<decltype(read_)>(first_symbol(kVdsoClockSymbol));
+    if (read_ == nullptr) read_ = clock_gettime;
+    timespec resolution{};
+    coarse_ = clock_getres(CLOCK_MONOTONIC, &resolution) != 0 || resolution.tv_sec != 0 || resolution.tv_nsec > 1;
+  }
+
+  // Nanoseconds of CLOCK_MONOTONIC.
+  uint64_t now() {
+    timespec time{};
+    read_(CLOCK_MONOTONIC, &time);
+    const auto nanoseconds = static_cast<uint64_t>(time.tv_sec * 1'000'000'000 + time.tv_nsec);
+    if (!coarse_) [[likely]]
+      return nanoseconds;
+    // A clock that ticks slowly would give ties, which could replay a use before its allocation.
+    uint64_t last = last_.load();
+    while (!last_.compare_exchange_weak(last, std::max(nanoseconds, last + 1))) {
+    }
+    return std::max(nanoseconds, last + 1);
+  }
+
+ private:
+  int (*read_)(clockid_t, timespec*);
+  bool coarse_;
+  std::atomic<uint64_t> last_;
+};
+
+}  // namespace cuvet::interposer

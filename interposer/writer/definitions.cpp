@@ -1,0 +1,108 @@
+#include "interposer/writer/definitions.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+namespace cuvet::interposer {
+namespace {
+
+using trace::RecordKind;
+
+// The kernel knows the file even if it was opened by a relative path and the program has since changed directory.
+bool path_from_kernel(uintptr_t address, char (&path)[PATH_MAX]) {
+  FILE* maps = std::fopen("/proc/self/maps", "re");
+  if (maps == nullptr) return false;
+  bool found = false;
+  while (!found && std::fgets(path, sizeof path, maps) != nullptr) {
+    char* rest = nullptr;
+    const uintptr_t begin = std::strtoull(path, &rest, 16);
+    const char* name = std::strchr(rest, '/');
+    found = name != nullptr && address >= begin && address < std::strtoull(rest + 1, nullptr, 16);
+    if (found) std::memmove(path, name, std::strlen(name) + 1);
+  }
+  std::fclose(maps);
+  if (found) path[std::strcspn(path, "\n")] = 0;
+  return found;
+}
+
+}  // namespace
+
+void Definitions::add(const Lock& lock, RecordKind kind, const Payload& payload) { lane_.append(kind, payload, &lock); }
+
+uint32_t Definitions::intern(const Lock& lock, RecordKind kind, const Payload& payload) {
+  const uint64_t key = mix(hash_bytes(payload.begin(), payload.size()), static_cast<uint64_t>(kind));
+  if (const uint32_t* id = ids_.find(key)) return *id;
+  add(lock, kind, payload);
+  const uint32_t id = ++counts_[static_cast<size_t>(kind)];
+  ids_.set(key, id);
+  return id;
+}
+
+void Definitions::property(const Lock& lock, std::string_view key, std::string_view value) {
+  add(lock, RecordKind::kProperty, payload_.start().text(key).text(value));
+}
+
+void Definitions::gap(const Lock& lock, trace::GapKind kind, std::string_view subject, uint32_t module) {
+  intern(lock, RecordKind::kGap, payload_.start().number(static_cast<uint64_t>(kind)).text(subject).number(module));
+}
+
+uint32_t Definitions::string(const Lock& lock, std::string_view text) {
+  const uint32_t id = intern(lock, RecordKind::kString, payload_.start().text(text));
+  payload_.trim();
+  return id;
+}
+
+uint32_t Definitions::file(const Lock& lock, const char* path, std::span<const uint8_t> build_id) {
+  // The size and time identify a file that has no build id.
+  struct stat status{};
+  stat(path, &status);
+  payload_.start().text(path).bytes(build_id.data(), build_id.size()).number(static_cast<uint64_t>(status.st_size));
+  payload_.number(static_cast<uint64_t>(status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec));
+  return intern(lock, RecordKind::kModule, payload_);
+}
+
+uint32_t Definitions::module(const Lock& lock, const LoadedObject& object) {
+  const uint64_t key = mix(mix(0, object.first_address()), unload_count.load());
+  if (const uint32_t* id = modules_.find(key)) return *id;
+  char path[PATH_MAX];
+  const bool use_kernels = object.path()[0] != '/' && path_from_kernel(object.first_address(), path);
+  const uint32_t id = file(lock, use_kernels ? path : object.path(), object.build_id());
+  modules_.set(key, id);
+  note_unknown_imports(lock, object);
+  return id;
+}
+
+// A driver function that is newer than this build and linked directly never passes through a hook.
+void Definitions::note_unknown_imports(const Lock& lock, const LoadedObject& object) {
+  const char* name = nullptr;
+  for (size_t i = 0; (name = object.import(i)) != nullptr; ++i) {
+    if (looks_like_driver_name(name) && find_export(name) == nullptr &&
+        find_object(is_driver).symbol(name) != nullptr) {
+      gap(lock, trace::GapKind::kUnknownFunction, name);
+    }
+  }
+}
+
+void Definitions::define_function(const Hook& hook) {
+  const Lock lock;
+  std::atomic<bool>& defined = function_defined_[hook.number];
+  if (defined) return;
+  if (const trace::FunctionSpec* function = hook.function) {
+    payload_.start().number(hook.number + 1).text(function->name).text(function->symbol);
+    payload_.number(static_cast<uint64_t>(function->library)).number(static_cast<uint64_t>(hook.route));
+    payload_.number(function->per_thread ? 1 : 0).number(function->fields.size());
+    for (const trace::FieldSpec& field : function->fields) {
+      payload_.text(field.name).text(field.type).number(static_cast<uint64_t>(field.encoding));
+      payload_.number(field.is_output ? 1 : 0);
+    }
+    add(lock, RecordKind::kFunction, payload_);
+  } else {
+    gap(lock, trace::GapKind::kUnknownFunction, hook.unknown_name);
+  }
+  defined.store(true, std::memory_order_release);
+}
+
+}  // namespace cuvet::interposer

@@ -1,0 +1,33 @@
+// A hook ties one real function, in one loaded library, to its description.
+#pragma once
+
+#include "interposer/support/driver.h"
+#include "interposer/support/x86_64.h"
+
+namespace cuvet::interposer {
+
+struct Hook {
+  const void* real;
+  const trace::FunctionSpec* function;  // null for a function newer than this build
+  const Driver* driver;                 // null for the other libraries, and while no driver is loaded
+  trace::Route route;
+  ArgumentPlaces places;
+  uint8_t plain_inputs;     // how many of the first fields are the unsigned arguments of the same number
+  uint32_t wide_inputs;     // a bit for each of them that has 64 bits and not 32
+  uint8_t kernel_argument;  // or kNoArgument
+  bool has_outputs;
+  bool is_work;           // it puts a launch, copy, memset, record or wait into a stream
+  uint32_t small_getter;  // kSmallGetterCount if it is none
+  uint32_t number;        // its place in the table of hooks
+  char unknown_name[64];
+
+  [[nodiscard]] const uint64_t* argument(const Frame& frame, size_t index) const {
+    return frame.words() + places.word[index];
+  }
+  [[nodiscard]] uint64_t invoke(const Frame& frame) const { return cuvet_invoke(real, &frame, places.stack_words); }
+};
+
+// The stub that leads to this hook.
+inline void* thunk_of(const Hook& hook) { return const_cast<char*>(cuvet_thunks) + hook.number * kStubSize; }
+
+}  // namespace cuvet::interposer

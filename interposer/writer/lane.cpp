@@ -1,0 +1,76 @@
+#include "interposer/writer/lane.h"
+
+#include <algorithm>
+#include <bit>
+#include <optional>
+
+#include "interposer/support/x86_64_vectors.h"
+
+namespace cuvet::interposer {
+namespace {
+
+// Short-lived threads and processes stay small; a busy lane rarely needs the lock, and holds little memory.
+constexpr size_t kFirstChunkSize = 8 << 10;
+constexpr size_t kUsualChunkSize = 256 << 10;
+constexpr size_t kSizeOfAllChunks = 8 << 20;  // shared out, once there are many lanes
+constexpr size_t kLeastShare = 32 << 10;
+constexpr size_t kContinuedSize = 2;
+
+}  // namespace
+
+void Lane::open(const Lock& lock, TraceFile& file) {
+  file_ = &file;
+  id_ = file.add_lane(lock);
+  chunk_ = &no_chunk_;
+  next_chunk(0, &lock);
+}
+
+bool Lane::next_chunk(size_t record_size, const Lock* held) {
+  std::optional<Lock> own;
+  const Lock& lock = held != nullptr ? *held : own.emplace();
+  const bool is_first = chunk_ == &no_chunk_;
+  const size_t needed = sizeof(trace::ChunkHeader) + record_size + kContinuedSize;
+  const size_t share = std::clamp(std::bit_floor(kSizeOfAllChunks / file_->lanes(lock)), kLeastShare, kUsualChunkSize);
+  const size_t usual = is_first ? kFirstChunkSize : std::min(2 * size_t{chunk_->size}, share);
+  const size_t size = std::max(usual, (needed + trace::kBlockSize - 1) / trace::kBlockSize * trace::kBlockSize);
+  const uint32_t sequence = is_first ? 0 : sequence_ + 1;
+  trace::ChunkHeader* next = file_->add_chunk(lock, id_, sequence, size);
+  if (next == nullptr) return capacity_ = 0, false;
+
+  if (!is_first) {
+    publish(put(records(), put(records(), progress(), static_cast<uint8_t>(trace::RecordKind::kContinued)), 0));
+    set_getter_in_flight(0);
+    munmap(chunk_, chunk_->size);
+  }
+  chunk_ = next;
+  capacity_ = static_cast<uint32_t>(size - sizeof *next - kContinuedSize);
+  sequence_ = sequence;
+  commit_.store(0, std::memory_order_relaxed);
+  return true;
+}
+
+void Lane::rest() {
+  if (chunk_ != &no_chunk_) madvise(chunk_, chunk_->size, MADV_DONTNEED);
+}
+
+void Lane::stop_for_lack_of_memory(const Lock* held) {
+  std::optional<Lock> own;
+  file_->stop(held != nullptr ? *held : own.emplace(), trace::Loss::kOutOfMemory, ENOMEM);
+}
+
+[[gnu::hot]] uint8_t* Lane::append(trace::RecordKind kind, const Payload& payload, const Lock* held) {
+  if (payload.failed()) return stop_for_lack_of_memory(held), nullptr;
+  const size_t most = 1 + kMaxVarintSize + payload.size() + kVectorSize;
+  if (used_of(progress()) + most > capacity_ && !next_chunk(most, held)) return nullptr;
+  uint8_t* const all = records();
+  uint64_t commit = put(all, progress(), static_cast<uint8_t>(kind));
+  size_t length = payload.size();
+  for (; length >= 0x80; length >>= 7) commit = put(all, commit, static_cast<uint8_t>(length | 0x80));
+  commit = put(all, commit, static_cast<uint8_t>(length));
+  uint8_t* const place = all + used_of(commit);
+  const uint32_t sum = copy_with_checksum(0, used_of(commit), place, payload.begin(), payload.size());
+  publish(commit + payload.size() + (uint64_t{sum} << 32));
+  return place;
+}
+
+}  // namespace cuvet::interposer

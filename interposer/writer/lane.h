@@ -1,0 +1,93 @@
+// Writes records into the trace file through shared mappings.
+#pragma once
+
+#include "interposer/writer/payload.h"
+#include "interposer/writer/trace_file.h"
+
+namespace cuvet::interposer {
+
+// A sequence of records with one writer at a time.
+class Lane {
+ public:
+  struct Mark {
+    uint32_t sequence;
+    uint64_t commit;  // as in the chunk's header
+    bool operator==(const Mark&) const = default;
+  };
+
+  void open(const Lock& lock, TraceFile& file);
+  // Gives the chunk's memory back until the next record. The file keeps what was written.
+  void rest();
+
+  // Returns the payload's place in the file, or null if recording has stopped. `held` is the lock, if the caller has
+  // it.
+  uint8_t* append(trace::RecordKind kind, const Payload& payload, const Lock* held = nullptr);
+
+  // The exit of a short call that succeeded and has no outputs, with its time in two bytes. False if that will not do.
+  [[gnu::always_inline]] bool append_success(uint64_t elapsed) {
+    constexpr unsigned kSize = 5;
+    uint64_t commit = progress();
+    if (elapsed >> 14 != 0 || used_of(commit) + kSize > capacity_) return false;
+    uint8_t* const all = records();
+    commit = put(all, put(all, commit, static_cast<uint8_t>(trace::RecordKind::kExit)), kSize - 2);
+    commit = put(all, put(all, commit, static_cast<uint8_t>(elapsed | 0x80)), static_cast<uint8_t>(elapsed >> 7));
+    publish(put(all, commit, 0));
+    return true;
+  }
+
+  // False if the chunk is full.
+  [[gnu::always_inline]] bool append_getter_again(unsigned slot) {
+    const uint64_t commit = progress();
+    if (used_of(commit) >= capacity_) [[unlikely]]
+      return false;
+    publish(
+        put(records(), commit, static_cast<uint8_t>(static_cast<unsigned>(trace::RecordKind::kGetterAgain) + slot)));
+    return true;
+  }
+
+  void set_getter_in_flight(uint32_t function) {
+    std::atomic_ref(chunk_->getter_in_flight).store(function << 16 | function, std::memory_order_relaxed);
+  }
+
+  // Changes with every record. Other threads may read it.
+  [[nodiscard]] uint64_t progress() const { return commit_.load(std::memory_order_relaxed); }
+
+  [[nodiscard]] Mark mark() const { return {sequence_, progress()}; }
+  // The records since `mark`, which must lie in the current chunk.
+  [[nodiscard]] std::span<const uint8_t> since(const Mark& mark) const {
+    return {records() + used_of(mark.commit), records() + used_of(progress())};
+  }
+  void rewind(const Mark& mark) { publish(mark.commit); }
+
+ private:
+  static uint32_t used_of(uint64_t commit) { return static_cast<uint32_t>(commit); }
+
+  // Writes one more byte. Returns the commit that includes it, with the sum that trace::checksum() would give.
+  [[gnu::always_inline]] static uint64_t put(uint8_t* records, uint64_t commit, uint8_t byte) {
+    records[used_of(commit)] = byte;
+    const uint32_t sum = (byte + 1U) * (2 * used_of(commit) + 1);
+    return commit + 1 + (uint64_t{sum} << 32);
+  }
+
+  [[nodiscard]] uint8_t* records() const { return reinterpret_cast<uint8_t*>(chunk_ + 1); }
+
+  // One store makes records visible, so a reader never sees half of one, wherever the process dies.
+  [[gnu::always_inline]] void publish(uint64_t commit) {
+    trace::ChunkHeader* const chunk = chunk_;
+    commit_.store(commit, std::memory_order_relaxed);
+    std::atomic_ref(chunk->commit).store(commit, std::memory_order_release);
+  }
+
+  [[gnu::cold, gnu::noinline]] void stop_for_lack_of_memory(const Lock* held);
+  [[gnu::cold, gnu::noinline]] bool next_chunk(size_t record_size, const Lock* held);
+
+  trace::ChunkHeader* chunk_;
+  std::atomic<uint64_t> commit_;
+  uint32_t capacity_;
+  uint32_t sequence_;
+  TraceFile* file_;
+  uint32_t id_;
+  trace::ChunkHeader no_chunk_;
+};
+
+}  // namespace cuvet::interposer
