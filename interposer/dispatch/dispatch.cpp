@@ -20,10 +20,12 @@ using trace::RecordKind;
 // Launches, copies and event calls that succeed come here only if the process `follows_work`.
 void before_real_call(Call& call) {
   call.thread.process().driver.before(call);
+  call.thread.process().captures.before(call);
   jit_log_before(call);
 }
 
 void after_real_call(Call& call, int status) {
+  call.thread.process().captures.after(call, status);
   call.thread.process().driver.after(call, status);
   jit_log_after(call, status);
 }
@@ -73,7 +75,7 @@ template <bool kMayPoll = true>
   call.time = process.clock.now();
   process.driver.note_context(call);
   if (call.hook.kernel_argument != trace::kNoArgument) call.kernel = call.argument(call.hook.kernel_argument);
-  call.stack = stack_id({call, thread, thread.stacks, process.stacks}, thread.lookahead);
+  call.stack = stack_id(call, thread, thread.stacks, process.stacks, thread.lookahead);
   thread.rounds.add_call(call.stack + call.kernel, thread.lookahead);
   const bool is_query = kMayPoll && call.function.call_class == CallClass::kQuery;
   if (is_query) thread.poll.before(call);
@@ -86,8 +88,9 @@ template <bool kMayPoll = true>
   thread.lane.append(RecordKind::kEnter, thread.payload);
   thread.lookahead.advance(thread.rounds.outlook());
   if (is_query) thread.poll.entry_written(thread.lane);
-  for (const uint64_t address : thread.kernels.host_regions.take_found()) [[unlikely]]
-    thread.remark(trace::RemarkKind::kHostMemory, address);
+  for (const uint64_t address : thread.kernels.host_regions.take_new()) [[unlikely]] {
+    if (is_host_memory(call.hook.driver, address)) thread.remark(trace::RemarkKind::kHostMemory, address);
+  }
 }
 
 [[gnu::noinline]] void append_exit(Call& call, int status, uint64_t elapsed) {

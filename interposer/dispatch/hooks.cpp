@@ -5,7 +5,7 @@
 
 #include "interposer/dispatch/small_getters.h"
 #include "interposer/support/lock.h"
-#include "interposer/support/pages.h"
+#include "interposer/support/table.h"
 
 namespace cuvet::interposer {
 
@@ -14,12 +14,11 @@ std::atomic<const Hook*> hooks_of_exports[kFirstThunk];
 
 namespace {
 
-constexpr size_t kMaxDrivers = 64;
-
 uint32_t hook_count;
-Table<uint32_t, kThunkCount> hook_numbers;
-Driver drivers[kMaxDrivers];  // only added to, since an address stands for its driver
-std::atomic<size_t> driver_count;
+Cache<uint32_t, kThunkCount> hook_numbers;
+// One for each time that a driver was loaded at a new address. None is ever freed, since other threads point to them.
+Vector<const Driver*> drivers;
+std::atomic<bool> has_drivers;
 
 bool describes(const Driver& driver, const LoadedObject& object) {
   return driver.base == object.base() &&
@@ -31,19 +30,24 @@ const Driver* driver_of(const Lock&, const void* real) {
   LoadedObject object = object_at(reinterpret_cast<uintptr_t>(real));
   if (!is_driver(object)) object = find_object(is_driver);
   if (!object) return nullptr;
-  for (const Driver& driver : std::span(drivers, driver_count)) {
-    if (describes(driver, object)) return &driver;
+  for (const Driver* driver : drivers) {
+    if (describes(*driver, object)) return driver;
   }
-  return driver_count == kMaxDrivers ? nullptr : &(drivers[driver_count++] = functions_of_driver(object));
+  auto* driver = map_zeroed<Driver>();
+  if (driver == nullptr) return nullptr;
+  *driver = functions_of_driver(object);
+  drivers.push(driver);
+  has_drivers = true;
+  return driver;
 }
 
 // The hook on a shim outlives the driver behind it.
 void forget_unloaded_drivers(const Lock&) {
-  for (const Driver& driver : std::span(drivers, driver_count)) {
-    const LoadedObject object = object_at(reinterpret_cast<uintptr_t>(driver.get_current));
-    if (object && describes(driver, object)) continue;
+  for (const Driver* driver : drivers) {
+    const LoadedObject object = object_at(reinterpret_cast<uintptr_t>(driver->get_current));
+    if (object && describes(*driver, object)) continue;
     for (Hook& hook : std::span(hooks, hook_count)) {
-      if (hook.driver == &driver) hook.driver = nullptr;
+      if (hook.driver == driver) hook.driver = nullptr;
     }
   }
 }
@@ -151,7 +155,7 @@ bool is_export_stub(const void* address) {
 }
 
 void forget_unloaded() {
-  if (driver_count != 0) forget_unloaded_drivers(Lock());
+  if (has_drivers) forget_unloaded_drivers(Lock());
   for (size_t i = 0; i < trace::kExports.size(); ++i) {
     hooks_of_exports[i].store(nullptr, std::memory_order_relaxed);
     std::atomic_ref(cuvet_shortcuts[i]).store(nullptr, std::memory_order_relaxed);

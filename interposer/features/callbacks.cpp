@@ -16,8 +16,17 @@ namespace {
 constexpr size_t kFunctionArgument = 1;
 constexpr size_t kDataArgument = 2;
 
-constinit PendingCallback pending_callbacks[8192]{};
+constinit Chain<PendingCallback, 8192> pending_callbacks{};
 std::atomic<uint64_t> last_token;
+
+// Null if memory has run out.
+PendingCallback* claim_slot(uint64_t token) {
+  for (auto* block = &pending_callbacks; block != nullptr; block = block->next_or_new()) {
+    PendingCallback& pending = block->entries[token % std::size(block->entries)];
+    if (uint64_t free = 0; pending.token.compare_exchange_strong(free, token)) return &pending;
+  }
+  return nullptr;
+}
 
 struct Started {
   uint64_t function;
@@ -50,17 +59,19 @@ void run_stream_callback(CUstream stream, CUresult status, void* slot) {
 
 WatchedCallback::WatchedCallback(Call& call) : frame_(call.frame) {
   // A captured function runs any number of times, and the program can read it back from the graph.
-  if (call.thread.process().driver.is_capturing() || call.argument(kFunctionArgument) == 0) return;
+  if (call.thread.process().captures.any() || call.argument(kFunctionArgument) == 0) return;
   const uint64_t token = last_token.fetch_add(1) + 1;
-  PendingCallback& pending = pending_callbacks[token % std::size(pending_callbacks)];
-  if (uint64_t free = 0; !pending.token.compare_exchange_strong(free, token)) return;
-  pending.function = call.argument(kFunctionArgument);
-  pending.data = reinterpret_cast<void*>(call.argument(kDataArgument));
-  pending_ = &pending;
+  pending_ = claim_slot(token);
+  if (pending_ == nullptr) {
+    call.thread.process().file.stop_for_lack_of_memory(Lock());
+    return;
+  }
+  pending_->function = call.argument(kFunctionArgument);
+  pending_->data = reinterpret_cast<void*>(call.argument(kDataArgument));
   const bool takes_status = call.function.parameters.size() > kDataArgument + 1;
   frame_.integers[kFunctionArgument] =
       takes_status ? reinterpret_cast<uint64_t>(&run_stream_callback) : reinterpret_cast<uint64_t>(&run_host_function);
-  frame_.integers[kDataArgument] = reinterpret_cast<uint64_t>(&pending);
+  frame_.integers[kDataArgument] = reinterpret_cast<uint64_t>(pending_);
   call.thread.remark(trace::RemarkKind::kCallbackToken, token);
 }
 

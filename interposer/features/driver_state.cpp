@@ -42,7 +42,7 @@ void remark_compiler_log(Call& call) {
 
 }  // namespace
 
-uint64_t stream_of_launch(Call& call) {
+uint64_t stream_of(Call& call) {
   CUlaunchConfig config{};
   if (call.type(Role::kParameters) == "CUlaunchConfig") {
     call.memory.read(call.argument(call.function.field(Role::kParameters)->argument), &config, sizeof config);
@@ -74,7 +74,6 @@ void DriverState::write_context(Call& call, CUcontext context, uint32_t epoch) {
 }
 
 void DriverState::before(Call& call) {
-  if (call.function.call_class == CallClass::kBeginCapture) captures_.fetch_add(1);
   if (call.function.call_class != CallClass::kDestroy) return;
   const std::string_view type = call.type(Role::kTarget);
   const uint64_t handle = call.value(Role::kTarget);
@@ -84,11 +83,6 @@ void DriverState::before(Call& call) {
 
 void DriverState::after(Call& call, int result) {
   const CallClass call_class = call.function.call_class;
-  const bool capture_ended = result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
-                             result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
-  if (call_class == CallClass::kBeginCapture && result != CUDA_SUCCESS) captures_.fetch_sub(1);
-  if (call_class == CallClass::kEndCapture && capture_ended) captures_.fetch_sub(1);
-
   Vector<char>& log = call.thread.driver_log;
   if (result == CUDA_SUCCESS) {
     after_success(call);
@@ -144,6 +138,7 @@ void DriverState::after_primary_context(Call& call) {
 
 void DriverState::context_ended(Call& call, uint64_t context) {
   call.thread.process().kernels.forget_context(context);
+  call.thread.process().captures.context_ended(context);
   for (auto& stream : live_streams_) stream.store(0, std::memory_order_relaxed);
   context_epoch_.fetch_add(1);
 }
@@ -181,8 +176,9 @@ void DriverState::describe_driver(Call& call) {
 // A wait on any stream can break a capture that is under way on another.
 void DriverState::wait_for_launch(Call& call) {
   const Driver& driver = *call.hook.driver;
-  if (!call.thread.process().syncs_launches || is_capturing() || driver.synchronize == nullptr) return;
-  call.thread.remark(RemarkKind::kSyncResult, static_cast<uint64_t>(driver.synchronize(stream_of_launch(call))));
+  if (!call.thread.process().syncs_launches || call.thread.process().captures.any() || driver.synchronize == nullptr)
+    return;
+  call.thread.remark(RemarkKind::kSyncResult, static_cast<uint64_t>(driver.synchronize(stream_of(call))));
 }
 
 }  // namespace cuvet::interposer

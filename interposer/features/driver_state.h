@@ -5,8 +5,8 @@
 
 namespace cuvet::interposer {
 
-// The stream that a launch, copy or memset goes to.
-uint64_t stream_of_launch(Call& call);
+// The stream that the call names, among its arguments or in a launch configuration.
+uint64_t stream_of(Call& call);
 
 class DriverState {
  public:
@@ -16,8 +16,6 @@ class DriverState {
   [[gnu::noinline]] void before(Call& call);
   // Also writes the remarks that belong to the call.
   [[gnu::noinline]] void after(Call& call, int result);
-
-  [[nodiscard]] bool is_capturing() const { return captures_.load() > 0; }
 
   // False for a stream that may be dead. A getter on such a stream can crash, so it is recorded in full.
   [[nodiscard]] bool is_live_stream(uint64_t handle) const {
@@ -35,10 +33,9 @@ class DriverState {
   void after_primary_context(Call& call);
   void context_ended(Call& call, uint64_t context);
   void describe_driver(Call& call);
-  void wait_for_launch(Call& call);
+  static void wait_for_launch(Call& call);
 
   std::atomic<uint32_t> context_epoch_;
-  std::atomic<int> captures_;
   std::atomic<bool> described_;
   std::atomic<uint64_t> primary_contexts_[kMaxDevices];
   std::atomic<uint64_t> live_streams_[kStreamSlots];

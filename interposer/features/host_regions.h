@@ -2,13 +2,19 @@
 // them from device memory whose allocation it did not see.
 #pragma once
 
+#include "interposer/support/driver.h"
 #include "interposer/support/host_memory.h"
-#include "interposer/support/pages.h"
+#include "interposer/support/table.h"
 #include "interposer/support/x86_64.h"
 #include "trace/format.h"
 
 namespace cuvet::interposer {
 
+// Whether the address lies in ordinary memory of the host, resident or not. It never touches the page, since that
+// would make it resident, or would move managed memory to the host. `driver` may be null.
+[[gnu::cold]] bool is_host_memory(const Driver* driver, uint64_t address);
+
+// Asking that takes system calls, so it is asked once for each region of 2 MiB. This picks the words to ask about.
 class HostRegions {
  public:
   // All is mapped high up, but for an old-style program and its heap, which end here.
@@ -27,10 +33,10 @@ class HostRegions {
       look_up(word, region);
   }
 
-  // Valid until the next examine().
-  std::span<const uint64_t> take_found() {
-    const auto found = found_.view();
-    found_.clear();
+  // The first word in each region that had not come up before. They are valid until the next examine().
+  std::span<const uint64_t> take_new() {
+    const auto found = new_.view();
+    new_.clear();
     return found;
   }
 
@@ -52,17 +58,11 @@ class HostRegions {
     const Neighbours& now = recent_[place_of(region)] = {number, bits | 1U << region % kNeighbours};
     if (now.bits == bits) return;
     examined_.set(number + 1, now.bits);
-    if (region != 0 && is_resident(word)) found_.push(word);
+    if (region != 0) new_.push(word);
   }
 
-  // Device memory is never resident. Asking this does not touch the page, which would migrate managed memory.
-  static bool is_resident(uint64_t address) {
-    unsigned char resident = 0;
-    return mincore(reinterpret_cast<void*>(address & ~(kPageSize - 1)), 1, &resident) == 0 && (resident & 1) != 0;
-  }
-
-  Vector<uint64_t> found_;
-  Table<uint32_t, 4096> examined_;  // the bits, by number + 1
+  Vector<uint64_t> new_;
+  Cache<uint32_t, 4096> examined_;  // the bits, by number + 1
   Neighbours recent_[size_t{1} << kPlaceBits];
 };
 

@@ -82,7 +82,7 @@ uint32_t store(Call& call, const Image& image, uint32_t ptx) {
   Payload& payload = start_record(lock, process, keep ? ImagePlace::kStored : ImagePlace::kNotKept, image, hash, ptx);
   if (keep) payload.bytes(bytes, image.size);
   const uint32_t id = process.definitions.intern(lock, trace::RecordKind::kImage, payload);
-  process.images.set(hash, id);
+  if (!process.images.set(hash, id)) process.file.stop_for_lack_of_memory(lock);
   return id;
 }
 

@@ -113,6 +113,10 @@ void put_kernel_arguments(Call& call, const trace::FieldSpec& field) {
   }
 }
 
+void KernelTable::set(const Lock& lock, Call& call, uint64_t handle, const Entry& entry) {
+  if (!entries_.set(handle, entry)) call.thread.process().file.stop_for_lack_of_memory(lock);
+}
+
 void KernelTable::note_created(Call& call) {
   const std::string_view type = call.type(Role::kTarget);
   const bool is_function = type.starts_with("CUfunction");
@@ -125,7 +129,7 @@ void KernelTable::note_created(Call& call) {
     const uint32_t image = path != nullptr ? image_id_of_file(call, call.argument(path->argument)) : call.image;
     const uint64_t handle = call.scalar(target);
     const Lock lock;
-    entries_.set(handle, {Kind::kModule, image, 0, handle, type == "CUmodule" ? call.thread.context : 0});
+    set(lock, call, handle, {Kind::kModule, image, 0, handle, type == "CUmodule" ? call.thread.context : 0});
   } else if (target.source == Source::kArray) {
     uint64_t handle = 0;
     const uintptr_t handles = call.argument(target.argument);
@@ -149,22 +153,20 @@ void KernelTable::add_borrowed(Call& call, uint64_t handle, Kind kind, uint32_t 
   cache.borrowed.set(request, true);
   const Lock lock;
   const Entry* found = entries_.find(from);
-  const Entry parent = found != nullptr && found->kind != Kind::kDead ? *found : Entry{.owner = from};
+  const Entry parent = found != nullptr ? *found : Entry{.owner = from};
   const uint64_t context = kind == Kind::kKernel ? 0 : parent.context != 0 ? parent.context : call.thread.context;
   const Entry entry{kind, parent.image, name != 0 ? name : parent.name, parent.owner, context};
-  if (const Entry* old = entries_.find(handle); old != nullptr && old->kind != Kind::kDead) {
+  if (const Entry* old = entries_.find(handle)) {
     if (old->kind == kind && old->owner == entry.owner && (entry.name == 0 || old->name == entry.name)) return;
     epoch_.fetch_add(1);
   }
-  entries_.set(handle, entry);
+  set(lock, call, handle, entry);
 }
 
 template <class Matches>
 void KernelTable::forget(Matches matches) {
   const Lock lock;
-  for (auto& [handle, entry] : entries_.entries()) {
-    if (entry.kind != Kind::kDead && matches(entry)) entry.kind = Kind::kDead;
-  }
+  entries_.erase_if(matches);
   epoch_.fetch_add(1);
 }
 
@@ -223,6 +225,8 @@ KernelLayout KernelTable::layout_of(Call& call, uint64_t handle) {
   Definitions& definitions = call.thread.process().definitions;
   if (result == CUDA_ERROR_NOT_SUPPORTED) definitions.gap(lock, trace::GapKind::kNoParameterLayout, "");
   layout.parameters = keep(lock, parameters.view());
+  if (parameters.failed() || (layout.parameters == nullptr && !parameters.empty()))
+    call.thread.process().file.stop_for_lack_of_memory(lock);
   layout.count = layout.parameters == nullptr ? 0 : static_cast<uint32_t>(parameters.size());
   Payload& payload = definitions.payload(lock).number(entry.name).number(entry.image).number(parameters.size());
   for (const auto& parameter : parameters) payload.number(parameter.offset).number(parameter.size);

@@ -4,7 +4,7 @@
 #include "interposer/features/bytes_slots.h"
 #include "interposer/features/call.h"
 #include "interposer/support/lock.h"
-#include "interposer/support/pages.h"
+#include "interposer/support/table.h"
 
 namespace cuvet::interposer {
 
@@ -35,7 +35,7 @@ class KernelTable {
   [[nodiscard]] uint32_t epoch() const { return epoch_.load(std::memory_order_relaxed); }
 
  private:
-  enum class Kind : uint8_t { kDead, kModule, kFunction, kKernel };
+  enum class Kind : uint8_t { kUnknown, kModule, kFunction, kKernel };
   struct Entry {
     Kind kind;
     uint32_t image;
@@ -45,21 +45,22 @@ class KernelTable {
     KernelLayout layout;
   };
 
+  void set(const Lock&, Call& call, uint64_t handle, const Entry& entry);
   void add_borrowed(Call& call, uint64_t handle, Kind kind, uint32_t name);
   const KernelLayout::Parameter* keep(const Lock&, std::span<const KernelLayout::Parameter> parameters);
   template <class Matches>
   void forget(Matches matches);
 
-  Table<Entry, 1 << 17> entries_;
-  Table<const KernelLayout::Parameter*, 1 << 16> layouts_;
+  Table<Entry> entries_;  // by handle
+  Cache<const KernelLayout::Parameter*, 1 << 16> layouts_;
   std::span<KernelLayout::Parameter> free_parameters_;
   std::atomic<uint32_t> epoch_;
 };
 
 struct KernelCache {
   uint32_t epoch;
-  Table<KernelLayout, 4096> layouts;
-  Table<bool, 4096> borrowed;  // what this thread has told the table already
+  Cache<KernelLayout, 4096> layouts;
+  Cache<bool, 4096> borrowed;  // what this thread has told the table already
   Vector<KernelLayout::Parameter> parameters;
   PaddedBytes arguments;  // of the call in progress
   HostRegions host_regions;

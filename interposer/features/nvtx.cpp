@@ -34,22 +34,26 @@ static_assert(sizeof(Attributes) == 48);
 
 constexpr size_t kMaxName = 244;
 
-// Registered strings, by handle. It takes no lock and never moves, so a forked child can go on using it.
+// A string that the program has registered, and now names by its handle.
 struct Registered {
   std::atomic<uint64_t> handle;
   std::atomic<uint32_t> size;
   char text[kMaxName];
 };
-constinit Registered registered[1 << 14]{};
+constinit Chain<Registered, 1 << 14> registered{};
 
+// Each block of the chain is a hash table. A handle whose few places in one are all taken goes on to the next.
 Registered* place_of(uint64_t handle, bool may_add) {
   constexpr size_t kMaxProbes = 64;
-  for (size_t probe = 0; probe < kMaxProbes && handle != 0; ++probe) {
-    Registered& entry = registered[(mix(0, handle) + probe) % std::size(registered)];
-    uint64_t found = entry.handle.load();
-    if (found == 0 && (!may_add || entry.handle.compare_exchange_strong(found, handle)))
-      return may_add ? &entry : nullptr;
-    if (found == handle) return &entry;
+  if (handle == 0) return nullptr;
+  for (auto* block = &registered; block != nullptr; block = may_add ? block->next_or_new() : block->next.load()) {
+    for (size_t probe = 0; probe < kMaxProbes; ++probe) {
+      Registered& entry = block->entries[(mix(0, handle) + probe) % std::size(block->entries)];
+      uint64_t found = entry.handle.load();
+      if (found == 0 && (!may_add || entry.handle.compare_exchange_strong(found, handle)))
+        return may_add ? &entry : nullptr;
+      if (found == handle) return &entry;
+    }
   }
   return nullptr;
 }

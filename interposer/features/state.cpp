@@ -23,6 +23,7 @@ void release_thread(void* state) {
   this_thread = nullptr;
   const Lock lock;
   if (!thread->is_of_this_process()) return;
+  thread->process().captures.thread_ended(lock, thread->serial);
   thread->process().stacks.forget(thread->stacks);
   for (; thread != nullptr; thread = std::exchange(thread->understudy, nullptr)) {
     // A thread that was cancelled inside a call leaves that call open in its lane.
@@ -67,7 +68,7 @@ Thread* start_thread(const Thread* interrupted) {
       process->idle_threads = thread->next_idle;
     } else {
       thread = map_zeroed<Thread>();
-      if (thread == nullptr) return process->file.stop(lock, trace::Loss::kOutOfMemory, ENOMEM), nullptr;
+      if (thread == nullptr) return process->file.stop_for_lack_of_memory(lock), nullptr;
       thread->owner = process;
       thread->lane.open(lock, process->file);
     }

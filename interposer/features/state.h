@@ -2,6 +2,7 @@
 // each feature keep. A new feature adds its state here. All of it starts as zero bytes and is never destroyed.
 #pragma once
 
+#include "interposer/features/captures.h"
 #include "interposer/features/driver_state.h"
 #include "interposer/features/fields.h"
 #include "interposer/features/kernels.h"
@@ -14,8 +15,10 @@ namespace cuvet::interposer {
 
 struct Process : ProcessWriter {
   DriverState driver;
+  Captures captures;
   KernelTable kernels;
-  Table<uint32_t, 1 << 16> images;  // ids, by the hash of their bytes
+  // The ids of images, by the hash of their bytes. Only this ties machine code that is loaded to the PTX it came from.
+  Table<uint32_t> images;
   SharedStacks stacks;
 
   bool hashes_buffers;

@@ -16,6 +16,14 @@ using trace::FrameKind;
 constexpr uint64_t kPauseNanoseconds = 500'000;
 constexpr uint64_t kOldestInferenceNanoseconds = 5'000'000;
 
+// The call whose stack is wanted, with the state of its thread and its process.
+struct StackRequest {
+  HookedCall& call;
+  ThreadWriter& writer;
+  ThreadStacks& own;
+  SharedStacks& shared;
+};
+
 void offer_as_waiter(const StackRequest& request, uintptr_t state) {
   const auto& [call, writer, stacks, shared] = request;
   stacks.python_state.store(state, std::memory_order_relaxed);
@@ -126,15 +134,16 @@ void SharedStacks::forget(ThreadStacks& ended) {
   ended.inferred.clear();
 }
 
-[[gnu::hot, gnu::flatten]] uint32_t stack_id(const StackRequest& request, Lookahead& lookahead) {
-  const auto& [call, writer, stacks, shared] = request;
+[[gnu::hot, gnu::flatten]] uint32_t stack_id(HookedCall& call, ThreadWriter& writer, ThreadStacks& stacks,
+                                             SharedStacks& shared, Lookahead& lookahead) {
   // All of a runtime's launches come from one place, at a few depths; the kernel tells their paths apart.
   const uint64_t hint = call.kernel;
   const uint64_t native = stacks.remembered.find(call.frame, call.memory.live_stack(), hint, lookahead);
-  const uint32_t* id = native != 0 ? stacks.ids.find(key_of_stack(request, native).value) : nullptr;
+  const uint32_t* id =
+      native != 0 ? stacks.ids.find(key_of_stack({call, writer, stacks, shared}, native).value) : nullptr;
   if (id != nullptr) [[likely]]
     return lookahead.note(id), *id;
-  return new_stack_id(request, hint, native != 0);
+  return new_stack_id({call, writer, stacks, shared}, hint, native != 0);
 }
 
 }  // namespace cuvet::interposer

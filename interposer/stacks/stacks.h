@@ -34,19 +34,12 @@ struct ThreadStacks {
   uint64_t inferred_at;
   uint64_t inferred_last_used;
 
-  Table<uint32_t, 1 << 15> ids;
+  Cache<uint32_t, 1 << 15> ids;
   Unwound unwound;
   RememberedStacks remembered;
 };
 
-// The call whose stack is wanted, with the state of its thread and its process.
-struct StackRequest {
-  HookedCall& call;
-  ThreadWriter& writer;
-  ThreadStacks& own;
-  SharedStacks& shared;
-};
-
-uint32_t stack_id(const StackRequest& request, Lookahead& lookahead);
+uint32_t stack_id(HookedCall& call, ThreadWriter& writer, ThreadStacks& stacks, SharedStacks& shared,
+                  Lookahead& lookahead);
 
 }  // namespace cuvet::interposer

@@ -22,6 +22,9 @@ Driver functions_of_driver(const LoadedObject& object) {
   find(driver.function_parameter, "cuFuncGetParamInfo");
   find(driver.kernel_parameter, "cuKernelGetParamInfo");
   find(driver.synchronize, "cuStreamSynchronize");
+  find(driver.stream_contexts, "cuStreamGetCtx_v2");
+  find(driver.capture_status, "cuStreamIsCapturing");
+  find(driver.pointer_attributes, "cuPointerGetAttributes");
   find(driver.register_log, "cuLogsRegisterCallback");
   return driver;
 }

@@ -24,6 +24,9 @@ struct Driver {
   CUresult (*function_parameter)(uint64_t, size_t, size_t*, size_t*);
   CUresult (*kernel_parameter)(uint64_t, size_t, size_t*, size_t*);
   CUresult (*synchronize)(uint64_t);
+  CUresult (*stream_contexts)(uint64_t, uint64_t*, uint64_t*);
+  CUresult (*capture_status)(uint64_t, CUstreamCaptureStatus*);
+  CUresult (*pointer_attributes)(unsigned, const CUpointer_attribute*, void**, uint64_t);
   CUresult (*register_log)(void (*)(void*, int, char*, size_t), void*, void**);
 };
 

@@ -3,30 +3,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cstdio>
-#include <cstdlib>
+#include "interposer/support/mappings.h"
 
 namespace cuvet::interposer {
 namespace {
 
 using trace::RecordKind;
-
-// The kernel knows the file even if it was opened by a relative path and the program has since changed directory.
-bool path_from_kernel(uintptr_t address, char (&path)[PATH_MAX]) {
-  FILE* maps = std::fopen("/proc/self/maps", "re");
-  if (maps == nullptr) return false;
-  bool found = false;
-  while (!found && std::fgets(path, sizeof path, maps) != nullptr) {
-    char* rest = nullptr;
-    const uintptr_t begin = std::strtoull(path, &rest, 16);
-    const char* name = std::strchr(rest, '/');
-    found = name != nullptr && address >= begin && address < std::strtoull(rest + 1, nullptr, 16);
-    if (found) std::memmove(path, name, std::strlen(name) + 1);
-  }
-  std::fclose(maps);
-  if (found) path[std::strcspn(path, "\n")] = 0;
-  return found;
-}
 
 }  // namespace
 
@@ -67,9 +49,9 @@ uint32_t Definitions::file(const Lock& lock, const char* path, std::span<const u
 uint32_t Definitions::module(const Lock& lock, const LoadedObject& object) {
   const uint64_t key = mix(mix(0, object.first_address()), unload_count.load());
   if (const uint32_t* id = modules_.find(key)) return *id;
-  char path[PATH_MAX];
-  const bool use_kernels = object.path()[0] != '/' && path_from_kernel(object.first_address(), path);
-  const uint32_t id = file(lock, use_kernels ? path : object.path(), object.build_id());
+  // The kernel knows the file even if it was opened by a relative path and the program has since changed directory.
+  const Mapping mapping = object.path()[0] == '/' ? Mapping{} : mapping_at(lock, object.first_address());
+  const uint32_t id = file(lock, mapping.path[0] == '/' ? mapping.path : object.path(), object.build_id());
   modules_.set(key, id);
   note_unknown_imports(lock, object);
   return id;

@@ -1,6 +1,7 @@
 // The definition lane: whatever calls refer to by number, each written once.
 #pragma once
 
+#include "interposer/support/table.h"
 #include "interposer/writer/hook.h"
 #include "interposer/writer/lane.h"
 
@@ -38,8 +39,8 @@ class Definitions {
   Lane lane_;
   Payload payload_;
   Payload callers_payload_;
-  Table<uint32_t, 1 << 18> ids_;
-  Table<uint32_t, 1 << 16> modules_;
+  Cache<uint32_t, 1 << 18> ids_;  // what it forgets is written a second time, under a new id
+  Cache<uint32_t, 1 << 16> modules_;
   uint32_t counts_[static_cast<size_t>(trace::RecordKind::kThread)];
   std::atomic<bool> function_defined_[kThunkCount];
 };

@@ -55,7 +55,7 @@ void Lane::rest() {
 
 void Lane::stop_for_lack_of_memory(const Lock* held) {
   std::optional<Lock> own;
-  file_->stop(held != nullptr ? *held : own.emplace(), trace::Loss::kOutOfMemory, ENOMEM);
+  file_->stop_for_lack_of_memory(held != nullptr ? *held : own.emplace());
 }
 
 [[gnu::hot]] uint8_t* Lane::append(trace::RecordKind kind, const Payload& payload, const Lock* held) {

@@ -24,6 +24,8 @@ class TraceFile {
   uint32_t add_lane(const Lock&);
   [[nodiscard]] uint32_t lanes(const Lock&) const { return lanes_; }
   void stop(const Lock&, trace::Loss loss, int error);
+  // For when the recorder cannot keep something that later calls depend on.
+  void stop_for_lack_of_memory(const Lock& lock) { stop(lock, trace::Loss::kOutOfMemory, ENOMEM); }
 
   [[nodiscard]] bool recording() const { return recording_.load(std::memory_order_relaxed); }
   void set_ending(trace::Ending ending);

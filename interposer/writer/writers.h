@@ -29,7 +29,7 @@ struct ThreadWriter {
   Payload payload;
   uint32_t serial;  // the thread's number in the trace
   char name[16];
-  Table<uint32_t, 4096> strings;
+  Cache<uint32_t, 4096> strings;
 
   // False in the child of a fork, where the lane still belongs to the parent.
   [[nodiscard]] bool is_of_this_process() const { return owner == per_process.process.load(std::memory_order_relaxed); }

@@ -9,7 +9,6 @@ namespace {
 using Item = LaneReader::Item;
 
 constexpr size_t kMaxDepth = 4096;
-constexpr size_t kMaxRemarks = 8192;
 constexpr size_t kMaxCallBytes = size_t{32} << 20;
 constexpr size_t kMaxListLength = size_t{1} << 20;
 constexpr size_t kMaxThreadName = 64;
@@ -208,13 +207,12 @@ std::optional<Item> LaneReader::read_record(RecordKind kind, Cursor in) {
       return std::nullopt;
     }
     case RecordKind::kRemark:
-      if (depth_ == 0 || open_[depth_ - 1].remarks.size() == kMaxRemarks) return std::nullopt;
+      if (depth_ == 0) return std::nullopt;
       open_[depth_ - 1].remarks.push_back({static_cast<RemarkKind>(in.number()), in.number()});
       return pay_for(open_[depth_ - 1]), std::nullopt;
     case RecordKind::kDigests: {
       if (depth_ == 0) return std::nullopt;
       Call& call = open_[depth_ - 1];
-      if (call.remarks.size() == kMaxRemarks || call.storage.size() > kMaxCallBytes) return std::nullopt;
       const Bytes bytes = in.take(in.remaining());
       call.remarks.push_back({RemarkKind::kDigests, uint64_t{call.storage.size()} << 32 | bytes.size()});
       call.storage.insert(call.storage.end(), bytes.begin(), bytes.end());

@@ -91,7 +91,7 @@ void forget_jit_inputs(Call& call) {
 void remark_jit_log(Call& call, int result) {
   const bool has_log = result == CUDA_ERROR_INVALID_PTX || result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION ||
                        result == CUDA_ERROR_INVALID_SOURCE;
-  if (!has_log || call.thread.process().driver.is_capturing()) return;
+  if (!has_log || call.thread.process().captures.any()) return;
   Input inputs[kMaxInputs] = {input_of(call)};
   size_t count = inputs[0].size != 0 ? 1 : 0;
   if (count == 0) {

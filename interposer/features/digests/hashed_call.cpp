@@ -19,7 +19,6 @@ using trace::Role;
 constexpr uint64_t kPatience = 8'000'000'000;
 constexpr unsigned kMaxHalvings = 6;
 constexpr uint64_t kSpinNanoseconds = 20'000'000;
-constexpr size_t kMaxGraphPointers = 4096;
 
 // Everything but the first two is guarded by `turn`.
 constinit struct {
@@ -27,10 +26,11 @@ constinit struct {
   std::atomic<const Process*> owner;  // a forked child finds its parent here, and cannot use CUDA anyway
   HashDriver driver;
   bool has_driver;
-  Table<Hasher, 4096> hashers;  // by context id
-  CUevent unfinished;           // follows the work that outlasted a wait; nothing is hashed until it is done
+  Table<Hasher> hashers;  // by context id
+  CUevent unfinished;     // follows the work that outlasted a wait; nothing is hashed until it is done
   unsigned timeouts;
   Vector<uint64_t> graph_pointers;  // given to any kernel that went into a graph
+  Table<bool> is_graph_pointer;
   Vector<AddressRange> off_limits;  // the driver knows these addresses even when they cannot be read
   Vector<uint64_t> shared_handles;
   Vector<Buffer> buffers;
@@ -86,10 +86,10 @@ void remember_graph_pointers(Call& call) {
   const HashDriver& driver = state.driver;
   for_each_pointer(call, [&](size_t, uint64_t word) {
     unsigned type = 0;
-    Vector<uint64_t>& pointers = state.graph_pointers;
-    if (pointers.size() < kMaxGraphPointers && std::ranges::find(pointers, word) == pointers.end() &&
-        driver.attribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, word) == CUDA_SUCCESS)
-      pointers.push(word);
+    if (state.is_graph_pointer.find(word) == nullptr &&
+        driver.attribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, word) == CUDA_SUCCESS &&
+        state.is_graph_pointer.set(word, true))
+      state.graph_pointers.push(word);
   });
 }
 
@@ -100,7 +100,7 @@ void note_off_limits(Call& call) {
   if (call_class == CallClass::kCreate) state.shared_handles.push(call.value(Role::kTarget));
   if (call_class == CallClass::kAllocate) {
     const Vector<uint64_t>& shared = state.shared_handles;
-    if ((variant == trace::Variant::kPool && call.thread.process().driver.is_capturing()) ||
+    if ((variant == trace::Variant::kPool && call.thread.process().captures.any()) ||
         (variant == trace::Variant::kMapping && std::ranges::find(shared, call.value(Role::kFrom)) != shared.end()))
       state.off_limits.push({call.value(Role::kTarget), call.value(Role::kTarget) + call.value(Role::kSize)});
   }
@@ -148,7 +148,7 @@ HashedCall::HashedCall(Call& call) : call_(call) {
     state.unfinished = nullptr;
   if (!state.has_driver) return;
 
-  const bool is_capturing = call.thread.process().driver.is_capturing();
+  const bool is_capturing = call.thread.process().captures.any();
   if (call_class == CallClass::kAddNode || call_class == CallClass::kSetNode ||
       (is_capturing && call_class == CallClass::kLaunch))
     remember_graph_pointers(call);
@@ -156,7 +156,7 @@ HashedCall::HashedCall(Call& call) : call_(call) {
   if (state.unfinished != nullptr && state.driver.query_event(state.unfinished) == CUDA_ERROR_NOT_READY) return;
   state.unfinished = nullptr;
   may_wait_ = true;
-  stream_ = stream_of_launch(call);
+  stream_ = stream_of(call);
   if (is_launch(call) && enter_context()) before_launch(), leave_context();
 }
 
@@ -187,7 +187,7 @@ bool HashedCall::enter_context() {
   if (state.hashers.find(id + 1) == nullptr) {
     Hasher started{};
     started.start(driver);
-    state.hashers.set(id + 1, started);
+    if (!state.hashers.set(id + 1, started)) return leave_context(), false;
   }
   hasher_ = state.hashers.find(id + 1);
   return (hasher_ != nullptr && hasher_->is_ready()) || (leave_context(), false);

@@ -16,7 +16,8 @@ uint64_t head_of(const Buffer& buffer) { return buffer.address % trace::kPageAli
 
 bool HashDriver::find(const Driver& driver) {
   const LoadedObject object = object_at(reinterpret_cast<uintptr_t>(driver.get_current));
-  bool has_all = driver.synchronize != nullptr && driver.get_device != nullptr && driver.device_name != nullptr;
+  bool has_all = driver.synchronize != nullptr && driver.get_device != nullptr && driver.device_name != nullptr &&
+                 driver.pointer_attributes != nullptr;
   const auto need = [&]<class Function>(Function*& pointer, const char* name) {
     pointer = reinterpret_cast<Function*>(object.symbol(name));
     has_all = has_all && pointer != nullptr;
@@ -38,7 +39,6 @@ bool HashDriver::find(const Driver& driver) {
   need(set_bytes, "cuMemsetD8Async");
   need(copy, "cuMemcpyAsync");
   need(attribute, "cuPointerGetAttribute");
-  need(attributes, "cuPointerGetAttributes");
   need(address_range, "cuMemGetAddressRange_v2");
   basic = &driver;
   return has_all;
@@ -64,7 +64,7 @@ bool Hasher::is_known_address(uint64_t word) const {
   void* value = &type;
   const CUpointer_attribute wanted = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
   return word >> trace::kHostRegionBits != 0 && word >> 56 == 0 &&
-         driver_->attributes(1, &wanted, &value, word) == CUDA_SUCCESS && type != 0;
+         driver_->basic->pointer_attributes(1, &wanted, &value, word) == CUDA_SUCCESS && type != 0;
 }
 
 // 0 if nothing that this device may read is mapped there.
@@ -90,7 +90,7 @@ Buffer Hasher::locate(uint64_t address, uint64_t limit) const {
   uint64_t start = 0;
   uint64_t size = 0;
   void* values[] = {&type, &is_managed, &for_device, &start, &size};
-  if (driver_->attributes(std::size(kWanted), kWanted, values, address) != CUDA_SUCCESS || type == 0 ||
+  if (driver_->basic->pointer_attributes(std::size(kWanted), kWanted, values, address) != CUDA_SUCCESS || type == 0 ||
       for_device != address || address < start || address - start >= size)
     return {};
   limit = std::min(limit, start + size);

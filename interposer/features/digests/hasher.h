@@ -27,7 +27,6 @@ struct HashDriver {
   CUresult (*set_bytes)(uint64_t, unsigned char, size_t, uint64_t);
   CUresult (*copy)(void*, uint64_t, size_t, uint64_t);
   CUresult (*attribute)(void*, CUpointer_attribute, uint64_t);
-  CUresult (*attributes)(unsigned, const CUpointer_attribute*, void**, uint64_t);
   CUresult (*address_range)(uint64_t*, size_t*, uint64_t);
   const Driver* basic;
 
