@@ -6,7 +6,7 @@ import re
 import pytest
 from harness import ROOT
 
-CHECKED = ["text", "trace", "interposer", "analyzer", "ui", "simulator"]
+CHECKED = ["trace", "interposer", "analyzer", "ui", "simulator"]
 
 
 def stacked(*layers, over=()):
@@ -18,14 +18,14 @@ def stacked(*layers, over=()):
     return allowed
 
 
-READER = ["text", "trace/reader", "trace"]
+READER = ["analyzer/text", "trace/reader", "trace"]
 SIDE_LIBRARIES = ["analyzer/kernels", "analyzer/toolchain"]
 # For each folder, the other folders that it may include.
 MAY_INCLUDE = {
-    "text": set(),
+    "analyzer/text": set(),
     # The description of the API and the format are shared by both halves. Packing and the reader use each other.
-    "trace": {"text", "trace/reader"},
-    "trace/reader": {"text", "trace"},
+    "trace": {"trace/reader"},
+    "trace/reader": {"trace"},
     **stacked(
         "interposer/support",
         "interposer/writer",
@@ -36,7 +36,7 @@ MAY_INCLUDE = {
         over=["trace"],
     ),
     "interposer/cupti": {"interposer/support"},
-    **stacked(" ".join(SIDE_LIBRARIES), over=["text"]),
+    **stacked(" ".join(SIDE_LIBRARIES), over=["analyzer/text"]),
     "analyzer/symbols": {*READER, "analyzer/kernels"},
     **stacked("analyzer/decode", "analyzer/model", over=READER),
     **stacked(
@@ -95,7 +95,7 @@ def test_the_project_keeps_its_layers():
         ("interposer/writer/a.h", "interposer/features/b.h"),
         ("interposer/stacks/a.h", "../dispatch/b.h"),
         ("interposer/support/a.h", "trace/reader/b.h"),
-        ("interposer/features/a.h", "text/b.h"),
+        ("interposer/features/a.h", "analyzer/text/b.h"),
         ("analyzer/model/a.h", "analyzer/rules/b.h"),
         ("analyzer/rules/a.h", "analyzer/symbols/b.h"),
         ("analyzer/diff/a.h", "analyzer/profile/b.h"),
