@@ -20,8 +20,9 @@ inline constexpr uint64_t kHoldsAddresses = 2;
 // Pages start at the buffer's address, rounded down to this.
 inline constexpr uint64_t kPageAlignment = 16;
 
-// A pointer does not say where its tensor ends, so pages start at 512 bytes, a caching allocator's unit, and grow with
-// their distance: 16 to each doubling. They do not depend on where the buffer lies.
+// A pointer does not say where its tensor ends, so a buffer is hashed in pages. The first pages have 512 bytes, the
+// unit of a caching allocator. Later ones grow, with 16 pages to each doubling of the offset. Their bounds do not
+// depend on the buffer's address, so two runs can be compared.
 constexpr size_t page_at(uint64_t offset) {
   const uint64_t row = offset >> 9;
   const auto width = static_cast<unsigned>(std::bit_width(row));

@@ -22,7 +22,7 @@ inline constexpr unsigned kHostRegionBits = 21;  // a kHostMemory remark stands 
 inline constexpr unsigned kGetterSlots = 128;
 inline constexpr unsigned kBytesSlots = 1024;
 
-// A 56-bit value with a check byte, so that one store updates both and damage shows.
+// A 56-bit value with a check byte in one word. One store updates both, and the reader can detect damage.
 class Sealed {
  public:
   static constexpr uint64_t seal(uint64_t value) {
@@ -82,7 +82,8 @@ struct ChunkHeader {
   [[nodiscard]] constexpr uint32_t expected_check() const { return magic + lane * 3 + sequence * 5 + size * 7; }
 };
 
-// A sum with an odd weight for each position: any changed byte changes it, and it can be extended byte by byte.
+// The checksum of a chunk's records. Each position has an odd weight, so any one changed byte changes the sum, and the
+// writer can extend it byte by byte.
 inline uint32_t checksum(uint32_t sum, size_t position, const uint8_t* bytes, size_t size) {
   // The sum of (byte + 1) * (2 * position + 1), with the multiplications taken out of the loop.
   uint32_t plain = 0;
@@ -118,7 +119,7 @@ enum class RecordKind : uint8_t {
   kRangeBegin = 49,
   kRangeEnd = 50,
   kDigests = 64,  // see digests.h
-  // This bit with a slot number is a whole record: the getter in that slot was called again with the same values.
+  // A record of one byte: this bit plus a slot number. The getter in that slot was called again with the same values.
   kGetterAgain = 0x80,
 };
 

@@ -32,7 +32,8 @@ class Compressor {
     plain_size_ += size;
   }
 
-  // A spin on a getter shrinks more than unpack() allows. A frame that zstd skips makes up for that.
+  // A trace of a loop around one getter compresses so well that unpack() would refuse it as a bomb. So the file is
+  // padded with frames that zstd skips.
   void pad() {
     while (kAlwaysUnpacked + packed_size_ * kMaxExpansion < plain_size_) {
       const std::array<uint32_t, 1024> frame = {ZSTD_MAGIC_SKIPPABLE_START, sizeof frame - 2 * sizeof(uint32_t)};
@@ -91,7 +92,7 @@ std::string scrub_payload(RecordKind kind, Cursor in, const Scrub& scrub) {
   return out.append(reinterpret_cast<const char*>(in.position()), in.remaining());
 }
 
-// The definition lane anew, chunk by chunk, with its text scrubbed.
+// Rewrites the definition lane, chunk by chunk, with its text scrubbed.
 std::string scrubbed_definitions(const ChunkedFile& file, const std::vector<Chunk>& chunks, const Scrub& scrub) {
   std::string lane;
   std::vector<uint8_t> old;

@@ -103,7 +103,8 @@ void on_buffer_filled(CUcontext context, uint32_t stream, uint8_t* buffer, size_
     recorder.note_gap("CUPTI dropped some of them, so the GPU may look more idle than it was");
 }
 
-// CUPTI's clock is left as it is, for a profiler that takes over. The closest of a few readings gives the difference.
+// Measures the difference between CUPTI's clock and ours, from the quickest of a few readings. CUPTI could be given our
+// clock instead, but that would change the times of a profiler that takes over later.
 CUptiResult measure_clock_offset() {
   uint64_t closest = UINT64_MAX;
   for (int attempt = 0; attempt < 8; ++attempt) {

@@ -35,7 +35,7 @@ void after_real_call(Call& call, int status) {
   return call.hook.invoke(frame);
 }
 
-// Nothing is held during the real call: it may crash, be cancelled, or call back into CUDA.
+// No lock is held during the real call, which may crash, be cancelled, or call back into CUDA.
 [[gnu::always_inline]] inline uint64_t call_real(Call& call, const Frame& frame) {
   Thread& thread = call.thread;
   const Hook* outer = thread.in_call;
@@ -81,7 +81,8 @@ template <bool kMayPoll = true>
   if (is_query) thread.poll.before(call);
   thread.payload.start().numbers(function, call.stack);
   put_fields(call, false);
-  // What the recorder does the first time that it sees something is slow, and is not the call's time.
+  // The recorder is slow the first time that it sees a stack or a kernel. The clock is read again so that this is not
+  // counted as the call's own time.
   if (std::exchange(has_held_lock, false)) [[unlikely]]
     call.time = process.clock.now();
   thread.payload.numbers(thread.advance_to(call.time));
@@ -158,7 +159,8 @@ Call call_of(Thread& thread, const Hook& hook, const Frame& frame) {
   return {{hook, *hook.function, frame, HostMemory(thread.stack, reinterpret_cast<uintptr_t>(&frame))}, thread};
 }
 
-// The same as record(), in one straight piece of code, for calls that change nothing that the recorder keeps track of.
+// The short path for launches, copies and event calls. It writes what record() would, but skips the features, since
+// these calls change nothing that they keep track of.
 [[gnu::always_inline]] inline uint64_t record_work(Thread& thread, const Hook& hook, const Frame& frame) {
   const Busy busy(thread);
   Call call = call_of(thread, hook, frame);
@@ -194,7 +196,8 @@ uint64_t record(Thread& thread, const Hook& hook, const Frame& frame) {
   return is_plain_getter(call) ? record_getter(call, function) : record_in_full(call, function);
 }
 
-// The driver's own records cover these calls unless the runtime has shut down and refuses them by itself.
+// A runtime call is recorded only when the runtime has shut down and refuses it. In any other case it shows as the
+// driver calls that it makes.
 [[gnu::noinline]] uint64_t call_runtime(const Hook& hook, const Frame& frame) {
   const uint64_t result = hook.invoke(frame);
   Thread* thread = static_cast<int>(result) == cudaErrorCudartUnloading ? recording_thread() : nullptr;
@@ -252,7 +255,7 @@ Outcome cuvet_after_getter(uint32_t, const Frame* frame) {
   if (call.thread.process().file.recording()) {
     write_getter(call, hook.number + 1, result);
   } else {
-    // From now on it takes the long way, which goes straight to the driver.
+    // Recording has stopped, so from now on this getter goes through dispatch(), which jumps straight to the driver.
     open_small_getter(hook, nullptr);
     call.thread.lane.set_getter_in_flight(0);
   }

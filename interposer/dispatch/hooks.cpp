@@ -25,7 +25,7 @@ bool describes(const Driver& driver, const LoadedObject& object) {
          reinterpret_cast<void*>(driver.get_current) == object.symbol("cuCtxGetCurrent");
 }
 
-// The library that holds `real`, unless that is another tool's shim in front of the driver.
+// The driver behind `real`. That is the library that holds it, unless `real` is in another tool's shim.
 const Driver* driver_of(const Lock&, const void* real) {
   LoadedObject object = object_at(reinterpret_cast<uintptr_t>(real));
   if (!is_driver(object)) object = find_object(is_driver);
@@ -41,7 +41,8 @@ const Driver* driver_of(const Lock&, const void* real) {
   return driver;
 }
 
-// The hook on a shim outlives the driver behind it.
+// A hook on another tool's shim stays in use after the driver behind it has been unloaded, and must stop pointing to
+// that driver.
 void forget_unloaded_drivers(const Lock&) {
   for (const Driver* driver : drivers) {
     const LoadedObject object = object_at(reinterpret_cast<uintptr_t>(driver->get_current));
@@ -93,7 +94,8 @@ const Hook* bind(const void* real, const trace::FunctionSpec* function, trace::R
   return with_driver(lock, hook);
 }
 
-// A program can hold several copies of a versioned library, so the one that the caller links comes first.
+// A program can load several versions of a library such as NVRTC. The one that the caller was linked against is
+// preferred.
 void* find_real(const Lock&, const trace::ExportSpec& spec, uintptr_t return_address) {
   const LoadedObject caller = object_at(return_address);
   void* first = nullptr;

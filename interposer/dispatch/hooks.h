@@ -18,11 +18,12 @@ inline const Hook* hook_of(uint32_t stub, uintptr_t caller) {
   return hook != nullptr ? hook : resolve_export(stub, caller);
 }
 
-// What to hand to the program in place of `real`. With no `function`, calls only leave a gap named `name`.
+// The pointer to hand to the program in place of `real`. If `function` is null, calls are not recorded, and the first
+// leaves a gap named `name`.
 void* thunk_for(void* real, const trace::FunctionSpec* function, trace::Route route, const char* name);
 
 bool is_export_stub(const void* address);
-// After a library has been unloaded.
+// Call this after a library has been unloaded. Exported stubs then look for their real functions again.
 void forget_unloaded();
 
 }  // namespace cuvet::interposer

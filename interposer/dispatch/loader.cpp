@@ -18,7 +18,8 @@ Dlsym* real_dlsym() {
   return next_function(real, "dlsym");
 }
 
-// Cheap and free of library calls: every look-up in the process comes through here, a sanitizer's first ones too.
+// Every look-up in the process comes through here, so this must be cheap. It calls no library function, since a
+// sanitizer uses dlsym before its own versions of those work.
 bool may_be_cuda_name(const char* name) {
   if (name == nullptr) return false;
   if (name[0] == '_' && name[1] == '_') name += 2;

@@ -6,7 +6,8 @@
 namespace cuvet::interposer {
 namespace {
 
-// The newest ABI of that name up to `version`; the per-thread one if it is wanted and exists.
+// Finds the function that cuGetProcAddress hands out for this name: the newest ABI up to `version`, in its per-thread
+// form if that is wanted and exists.
 const trace::FunctionSpec* select_abi(std::string_view name, int version, bool per_thread) {
   const auto name_of = [](const trace::FunctionSpec& function) { return std::string_view(function.name); };
   const trace::FunctionSpec* newest[2] = {};
@@ -16,7 +17,8 @@ const trace::FunctionSpec* select_abi(std::string_view name, int version, bool p
   return per_thread && newest[1] != nullptr ? newest[1] : newest[0];
 }
 
-// A version newer than this build may select a signature that we do not know; then the pointers differ.
+// The program asked for a version newer than this build, which may have a signature that we do not know. If the driver
+// gives the same pointer for the version that we know, the signature has not changed.
 bool same_in_known_version(const Hook& hook, const Frame& frame, const void* handed_out) {
   void* known = nullptr;
   Frame again = frame;

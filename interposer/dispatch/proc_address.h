@@ -4,7 +4,8 @@
 
 namespace cuvet::interposer {
 
-// After a successful cuGetProcAddress: replaces the pointer that it handed out with a thunk.
+// Call this after a successful cuGetProcAddress. It replaces the pointer that was handed out with one that leads to a
+// hook.
 void wrap_proc_address(const Hook& hook, const Frame& frame);
 
 }  // namespace cuvet::interposer

@@ -13,7 +13,7 @@ enum class Passed : uint8_t { kAbsent, kInt, kWord, kStream, kIntPointer, kWordP
 using Shape = std::array<Passed, kSmallGetterArguments>;
 using GetterFunction = uint64_t (*)(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
 
-// Each with the most frequent function of that shape.
+// The lists of argument types that have code of their own. Beside each is the most frequent function that has it.
 constexpr Shape kShapes[] = {
     {Passed::kIntPointer},                                             // cuCtxGetDevice
     {Passed::kIntPointer, Passed::kWord},                              // cuCtxGetDevice_v2
@@ -37,7 +37,8 @@ struct alignas(32) SmallGetter {
 
 SmallGetter small_getters[kSmallGetterCount];
 
-// False for a pointer to anything but the live stack, which may not be readable.
+// Reads the value of one argument. It returns false for a pointer outside the live stack, which would have to be
+// checked first.
 template <Passed kPassed>
 [[gnu::always_inline]] inline bool read_value(AddressRange live_stack, uint64_t argument, uint64_t& value) {
   if (kPassed == Passed::kInt) value = static_cast<uint32_t>(argument);
@@ -95,7 +96,7 @@ constexpr auto kEntries = []<uint32_t... kIndex>(std::integer_sequence<uint32_t,
   return std::array<GetterFunction, kSmallGetterCount>{call_small_getter<kIndex>...};
 }(std::make_integer_sequence<uint32_t, kSmallGetterCount>());
 
-// All absent for a function that is no small getter.
+// For a function that cannot be a small getter, every argument of the result is kAbsent.
 Shape shape_of(const trace::FunctionSpec& function) {
   const bool is_getter =
       function.call_class == trace::CallClass::kGetter || function.call_class == trace::CallClass::kProbe;
@@ -132,7 +133,7 @@ void bind_small_getter(const Lock&, Hook& hook) {
 
 void open_small_getter(const Hook& hook, const ProcessWriter* process) {
   if (hook.small_getter == kSmallGetterCount) return;
-  // Only a change is stored, since every thread reads this.
+  // Every thread reads this cache line, so it is written only when the value changes.
   std::atomic<const ProcessWriter*>& open_for = small_getters[hook.small_getter].open_for;
   if (open_for.load(std::memory_order_relaxed) != process) open_for.store(process, std::memory_order_release);
 }

@@ -1,5 +1,6 @@
-// Getters with a few scalar arguments are nine calls in ten. Each gets a function of its own, made for its shape of
-// arguments, whose branches the processor predicts apart from the others'.
+// Nine calls in ten are "small getters", which have only a few scalar arguments. Each is given a function of its own in
+// place of the trampoline, compiled for its types of arguments. That lets the processor predict each getter's branches
+// separately.
 #pragma once
 
 #include <cstddef>
@@ -12,12 +13,13 @@ class Lock;
 struct ProcessWriter;
 
 inline constexpr size_t kSmallGetterArguments = 5;
-inline constexpr uint32_t kSmallGetterCount = 9 * 24;  // so many of each shape
+inline constexpr uint32_t kSmallGetterCount = 9 * 24;  // 24 for each of the 9 lists of argument types
 
-// Sets the hook's `small_getter` if it is one and a function is left for it.
+// If the hook is a small getter and a function is still free for it, this sets its `small_getter`.
 void bind_small_getter(const Lock&, Hook& hook);
 
-// Lets the hook's own function write into the trace of `process`, which has its definition; with null, into none.
+// Allows the getter's own function to write into the trace of `process`, which must already hold the getter's
+// definition. With null, the function passes every call to the trampoline.
 void open_small_getter(const Hook& hook, const ProcessWriter* process);
 
 // The function to call in place of the hook's stub, or null.

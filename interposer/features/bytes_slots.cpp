@@ -13,15 +13,17 @@ constexpr size_t kMaxSlotWords = (size_t{512} << 10) / 8;
 constexpr size_t kWordsInGroup = PaddedBytes::kGroupSize / 8;
 constexpr size_t kGroupsAtOnce = 8;
 
-// Writes the masks and differences of up to kGroupsAtOnce groups, and brings `previous` up to date.
-// Which words changed is hard to foresee, so one loop without a branch serves the changed words of all the groups.
+// Encodes up to kGroupsAtOnce groups, each as a mask of its changed words followed by their differences, and brings
+// `previous` up to date. The processor cannot predict which words changed, so a single loop without branches visits the
+// changed words of all the groups.
 [[gnu::always_inline]] inline uint8_t* write_groups(uint8_t* out, const uint8_t* bytes, uint64_t* previous,
                                                     size_t groups, HostRegions* regions) {
   uint64_t masks = 0;
   for (size_t group = groups; group-- != 0;)
     masks = masks << 8 | differing_words(bytes + group * PaddedBytes::kGroupSize, previous + group * kWordsInGroup);
 
-  // `out` leaves the masks out of account. Zeros are written ahead of it, and stay as those of unchanged groups.
+  // `out` advances only over differences, so the mask of group N lies N bytes further on. Zeros are always written
+  // ahead of the output, and those that are not overwritten become the masks of the unchanged groups.
   store_word(out, 0);
   const uintptr_t low_end = HostRegions::end_of_low_mappings();
   size_t last_group = kGroupsAtOnce;

@@ -1,4 +1,5 @@
-// Writes a block of bytes as its difference from the block that the same slot held before.
+// Encodes structs, arrays and kernel parameters. A block is written as its difference from an earlier block of the same
+// call site, which the writer and the reader both keep in a numbered slot.
 #pragma once
 
 #include "interposer/features/host_regions.h"
@@ -8,12 +9,13 @@ namespace cuvet::interposer {
 
 struct Thread;
 
-// A block followed by zeros up to a whole number of groups, so that all its groups are compared alike.
+// A block of bytes, padded with zeros to a whole number of groups so that the last group needs no special case.
 class PaddedBytes {
  public:
   static constexpr size_t kGroupSize = 64;  // bytes under one mask
 
-  // Makes it `size` zeros, to be filled in. Returns null, and leaves it empty, if memory has run out.
+  // Resizes the block to `size` zero bytes, for the caller to fill in. If memory has run out, it returns null and the
+  // block is empty.
   uint8_t* start(size_t size) {
     size_ = size;
     uint8_t* const bytes = bytes_.room(groups() * kGroupSize);
@@ -38,8 +40,8 @@ class PaddedBytes {
 
 class BytesSlots {
  public:
-  // `site` stands for the kind of block and where the call is made. `regions`, if given, is shown each word that
-  // changed.
+  // Appends the block to the thread's payload. `site` is a hash of the call site and the argument, and chooses the
+  // slot. If `regions` is given, it examines each word that changed.
   void put(Thread& thread, uint64_t site, const PaddedBytes& block, HostRegions* regions);
 
  private:
@@ -54,12 +56,15 @@ class BytesSlots {
     Slot slots[kWays];
   };
 
-  // Gives the block a slot that holds zeros. Returns its way, or kWays if memory has run out.
+  // Gives the block a slot of the set, filled with zeros, and evicts another block if it must. Returns the slot's index
+  // in the set, or kWays if memory has run out.
   [[gnu::cold, gnu::noinline]] size_t take_slot(Set& set, uint32_t tag, const PaddedBytes& block);
 
   Vector<uint64_t> words_;
   uint32_t evictions_;
-  // Against one for all visits, which is better if there are too few slots, or if steps differ more than layers.
+  // Chooses between two ways of using slots. With one slot for each visit to a call site within a loop, a layer's
+  // launch is compared with the same layer's in the previous step. With one slot for the call site, it is compared with
+  // the previous launch. The second is smaller when slots run out, or when steps differ more than layers do.
   Trial slot_per_visit_;
   Set sets_[trace::kBytesSlots / kWays];
 };

@@ -58,7 +58,8 @@ void run_stream_callback(CUstream stream, CUresult status, void* slot) {
 }  // namespace
 
 WatchedCallback::WatchedCallback(Call& call) : frame_(call.frame) {
-  // A captured function runs any number of times, and the program can read it back from the graph.
+  // During a capture the function is left as it is: a graph may run it any number of times, and the program can read it
+  // back from the graph's node.
   if (call.thread.process().captures.any() || call.argument(kFunctionArgument) == 0) return;
   const uint64_t token = last_token.fetch_add(1) + 1;
   pending_ = claim_slot(token);

@@ -5,7 +5,9 @@
 
 namespace cuvet::interposer {
 
-// Makes the real call with the program's function behind one of ours, and remarks the token that the start will carry.
+// Holds the arguments for the real call, in which a function of ours stands in for the program's. When the driver runs
+// it, ours records a token and then calls the program's. A remark gives the call the same token, which ties the two
+// together.
 class WatchedCallback {
  public:
   explicit WatchedCallback(Call& call);

@@ -12,7 +12,8 @@ using trace::Role;
 
 constexpr size_t kMaxDriverLog = 16 << 10;
 
-// The driver calls this on the thread of the failing call. While the recorder is busy, the call is our own.
+// The driver calls this on the thread of the failing call. A message that arrives while the recorder is busy is about
+// one of the recorder's own questions, and is dropped.
 void on_driver_log(void*, int, char* message, size_t length) {
   Thread* thread = this_thread;
   if (thread == nullptr || thread->busy || thread->in_call == nullptr || message == nullptr) return;
@@ -22,7 +23,7 @@ void on_driver_log(void*, int, char* message, size_t length) {
   thread->driver_log.append(message, strnlen(message, length));
 }
 
-// Programs often throw the log of a failed compile away.
+// The recorder fetches the log of a failed compile itself, since programs often throw it away.
 void remark_compiler_log(Call& call) {
   const bool is_nvrtc = call.function.library == trace::Library::kNvrtc;
   const LoadedObject library = object_at(Lock(), reinterpret_cast<uintptr_t>(call.hook.real));
@@ -127,7 +128,8 @@ void DriverState::after_primary_context(Call& call) {
   }
   int active = 0;
   if (call.function.variant == trace::Variant::kRelease) {
-    // Counting retains would not do: the runtime also retains through a private interface.
+    // The driver is asked whether the context is still active. Counting retains and releases would go wrong, because
+    // the runtime also retains through a private interface.
     unsigned flags = 0;
     const auto get_state = call.hook.driver->primary_state;
     if (get_state == nullptr || get_state(device, &flags, &active) != CUDA_SUCCESS) return;
@@ -173,7 +175,7 @@ void DriverState::describe_driver(Call& call) {
   }
 }
 
-// A wait on any stream can break a capture that is under way on another.
+// Implements --sync-launches. It pauses during a capture, since a wait on any stream could break that capture.
 void DriverState::wait_for_launch(Call& call) {
   const Driver& driver = *call.hook.driver;
   if (!call.thread.process().syncs_launches || call.thread.process().captures.any() || driver.synchronize == nullptr)

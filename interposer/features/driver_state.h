@@ -17,7 +17,8 @@ class DriverState {
   // Also writes the remarks that belong to the call.
   [[gnu::noinline]] void after(Call& call, int result);
 
-  // False for a stream that may be dead. A getter on such a stream can crash, so it is recorded in full.
+  // Whether the stream is known to be alive. Asking the driver about a dead one can crash, so a getter on any other
+  // stream is recorded before it is called. A live stream may be forgotten, which only costs time.
   [[nodiscard]] bool is_live_stream(uint64_t handle) const {
     return handle <= reinterpret_cast<uint64_t>(CU_STREAM_PER_THREAD) ||
            live_streams_[slot_of(handle)].load(std::memory_order_relaxed) == handle;

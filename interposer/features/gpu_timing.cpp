@@ -20,7 +20,8 @@ CallTag current_call() {
   return thread == nullptr || thread->in_call == nullptr ? CallTag{} : CallTag{thread->last_time, thread->serial};
 }
 
-// It goes into the lane of whichever thread CUPTI delivers it on, and leaves that lane's time alone.
+// A span is written to the lane of whichever thread CUPTI delivers it on. It carries its own time, so the lane's time
+// does not move.
 void add_span(const Span& span) {
   Thread* thread = recording_thread();
   if (thread == nullptr) return;
@@ -48,7 +49,7 @@ void note_gap(const char* reason) {
 void start_gpu_timing(Process& process) {
   const TimingLink* link = timing_link();
   if (link == nullptr) return;
-  // NVIDIA's CUPTI reaches into the private tables of NVIDIA's driver.
+  // NVIDIA's CUPTI needs the private tables of NVIDIA's driver, which the simulator lacks.
   if (std::getenv("CUVET_SIMULATE") != nullptr && std::getenv("CUVET_CUPTI") == nullptr)
     return note_gap("the simulated driver has none");
   if (link->start({now, current_call, add_span, note_gap}))

@@ -5,10 +5,11 @@ namespace cuvet::interposer {
 
 struct Process;
 
-// Once the driver is initialised.
+// Call this once the driver is initialised.
 void start_gpu_timing(Process& process);
 
-// For each name that the program asks dlsym for: a profiler that opens CUPTI by itself shows in no other way.
+// Call this with each name that the program gives to dlsym. That is the only sign of a profiler that opens CUPTI by
+// itself.
 void give_way_if_profiler_asks(const char* name);
 
 }  // namespace cuvet::interposer

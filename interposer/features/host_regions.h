@@ -17,13 +17,15 @@ namespace cuvet::interposer {
 // Asking that takes system calls, so it is asked once for each region of 2 MiB. This picks the words to ask about.
 class HostRegions {
  public:
-  // All is mapped high up, but for an old-style program and its heap, which end here.
+  // Linux maps nearly everything above kLowestHighMapping. The exception is a program that is not position-independent:
+  // it and its heap lie below the address that this returns, which is 0 for any other program.
   static uintptr_t end_of_low_mappings() {
     const uintptr_t end = heap_end();
     return end < kLowestHighMapping ? end : 0;
   }
 
-  // Words that cannot be addresses all count as region 0, since a branch on that would often be misjudged.
+  // A word that cannot be an address is counted as region 0 instead of being skipped, since the processor would often
+  // mispredict that branch.
   [[gnu::always_inline]] void examine(uint64_t word, uintptr_t low_end) {
     const unsigned may_be_mapped =
         unsigned{word - kLowestHighMapping < kUserAddressEnd - kLowestHighMapping} | unsigned{word < low_end};
@@ -41,7 +43,8 @@ class HostRegions {
   }
 
  private:
-  // Memory comes in long runs, so the regions that have been examined take few cache lines as bits.
+  // The examined regions are kept as bits, 32 neighbours to an entry. A program's memory lies in long runs, so few
+  // entries are in use and they stay in the processor's cache.
   static constexpr uint32_t kNeighbours = 32;
   struct Neighbours {
     uint32_t number;
@@ -62,7 +65,8 @@ class HostRegions {
   }
 
   Vector<uint64_t> new_;
-  Cache<uint32_t, 4096> examined_;  // the bits, by number + 1
+  // The `bits` of all Neighbours, by `number` + 1. `recent_` holds copies of those last used.
+  Cache<uint32_t, 4096> examined_;
   Neighbours recent_[size_t{1} << kPlaceBits];
 };
 

@@ -56,7 +56,8 @@ Payload& start_record(const Lock& lock, Process& process, ImagePlace place, cons
   return payload.number(image.size).number(hash).number(ptx).number(image.was_wrapped ? 1 : 0);
 }
 
-// 0 unless the image lies in a read-only part of a loaded file, which is then not touched.
+// If the image lies in a read-only part of a loaded file, this records where, without reading it. Otherwise it returns
+// 0.
 uint32_t refer_to_file(Process& process, const Image& image) {
   const Lock lock;
   const LoadedObject object = object_at(image.address);
@@ -86,7 +87,8 @@ uint32_t store(Call& call, const Image& image, uint32_t ptx) {
   return id;
 }
 
-// NVRTC still has the PTX of the machine code that it just handed out, though the program never asks for it.
+// A program that takes machine code from NVRTC rarely asks for the PTX as well. NVRTC still has it, so the recorder
+// asks.
 uint32_t ptx_of_program(Call& call) {
   const LoadedObject nvrtc = object_at(Lock(), reinterpret_cast<uintptr_t>(call.hook.real));
   auto* get_size = reinterpret_cast<int (*)(uint64_t, size_t*)>(nvrtc.symbol("nvrtcGetPTXSize"));

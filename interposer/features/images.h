@@ -1,4 +1,5 @@
-// Module images: referred to where they lie in a file, otherwise stored once by content.
+// Records the code that a program loads. An image inside a file is recorded as its place there, and any other is copied
+// into the trace, once for each distinct content.
 #pragma once
 
 #include "interposer/features/call.h"

@@ -28,7 +28,7 @@ KernelLayout cached_layout(Call& call, uint64_t handle) {
   return layout;
 }
 
-// Most parameters are a pointer or an int, and are not worth a call.
+// Most parameters are a pointer or an int, for which two overlapping moves are faster than calling memcpy.
 void copy_few(uint8_t* to, const uint8_t* from, size_t size) {
   if (size < 4 || size > 8) return void(std::memcpy(to, from, size));
   std::memcpy(to, from, 4);
@@ -78,7 +78,8 @@ uint64_t word(T* pointer) {
   return reinterpret_cast<uint64_t>(pointer);
 }
 
-// Each version of the struct starts with the one before it.
+// Each version of CUDA_KERNEL_NODE_PARAMS begins with the members of the one before, so the newest can hold any of
+// them.
 [[gnu::noinline]] void put_node(Call& call, uintptr_t address, size_t size) {
   CUDA_KERNEL_NODE_PARAMS_v2 node{};
   if (!call.memory.read(address, &node, std::min(size, sizeof node))) return void(call.thread.payload.number(0));
@@ -145,7 +146,7 @@ void KernelTable::note_created(Call& call) {
 }
 
 void KernelTable::add_borrowed(Call& call, uint64_t handle, Kind kind, uint32_t name) {
-  // Some libraries ask for the same function before every launch.
+  // Some libraries ask for the same function before every launch. Such a repeat must not take the lock.
   KernelCache& cache = call.thread.kernels;
   const uint64_t from = call.value(Role::kFrom);
   const uint64_t request = mix(mix(mix(handle, from), name), epoch());

@@ -21,14 +21,16 @@ struct KernelLayout {
 
 class KernelTable {
  public:
-  // After a successful call that loads a module or hands out a kernel.
+  // Call this after a successful call that loads a module or hands out a kernel.
   void note_created(Call& call);
 
-  // Before the real call, so that another thread cannot be handed the same handle first.
+  // Call this before the module is unloaded. Afterwards the driver may give the same handles to another thread, and its
+  // new entries would be erased too.
   void forget_module(uint64_t handle);
   void forget_context(uint64_t context);
 
-  // Asks the driver the first time; never about a handle that may be dead, or whose kind is unknown.
+  // Asks the driver for the layout the first time that a kernel is used. It gives an empty layout for a handle that it
+  // does not know, since asking about a dead one could crash.
   [[gnu::cold, gnu::noinline]] KernelLayout layout_of(Call& call, uint64_t handle);
 
   // Rises whenever a handle may have changed its meaning.
@@ -60,14 +62,14 @@ class KernelTable {
 struct KernelCache {
   uint32_t epoch;
   Cache<KernelLayout, 4096> layouts;
-  Cache<bool, 4096> borrowed;  // what this thread has told the table already
+  Cache<bool, 4096> borrowed;  // hashes of the handles that this thread has already added to the table
   Vector<KernelLayout::Parameter> parameters;
   PaddedBytes arguments;  // of the call in progress
   HostRegions host_regions;
 };
 
 void put_launch_arguments(Call& call, const trace::FieldSpec& field);
-// For the fields that hold launches inside a struct.
+// Does the same for a launch that is described in a struct, such as a graph node's parameters.
 void put_kernel_arguments(Call& call, const trace::FieldSpec& field);
 
 }  // namespace cuvet::interposer

@@ -92,7 +92,7 @@ class Name {
   std::string_view text_;
 };
 
-// An id of 0 stands for a push or a pop.
+// A range that is pushed or popped has the id 0. Only a started range has an id of its own.
 void record(RecordKind kind, uint64_t domain, uint64_t id, Form form = Form::kNone, uintptr_t message = 0) {
   static std::atomic<uint64_t> announced_to;
   const KeepErrno keep;
@@ -166,8 +166,9 @@ struct Function {
 
 template <class... Functions>
 struct FunctionList {
-  // `other` is another tool's entry point, or null. Where it sets no function, none is set: it must not be handed
-  // our handles, nor the program given answers that it would not have had.
+  // `other` is another tool's entry point, or null. With another tool, only the functions that it implements are
+  // wrapped. If we answered the rest, that tool could be given our handles, and the program answers that it would not
+  // have had.
   static int install(GetExportTable get_export_table, Initialize other) {
     const auto* callbacks = static_cast<const Callbacks*>(get_export_table(kCallbacksTable));
     if (callbacks == nullptr || callbacks->size < sizeof *callbacks)
@@ -223,7 +224,8 @@ void* nvtx_entry(void* handle, const char* name, void* (*real_dlsym)(void*, cons
   if (object_at(Lock(), reinterpret_cast<uintptr_t>(static_cast<const link_map*>(handle)->l_ld)).is_cuvet())
     return reinterpret_cast<void*>(&initialize_alone);
   void* real = real_dlsym(handle, name);
-  // Only one other tool is followed. A further one is most likely opened by the first.
+  // Only the first other tool is wrapped. A second one was most likely opened by the first, so wrapping it would record
+  // each range twice.
   void* known = nullptr;
   const bool is_followed = real != nullptr && (other_entry.compare_exchange_strong(known, real) || known == real);
   return is_followed ? reinterpret_cast<void*>(&initialize_before_other) : real;

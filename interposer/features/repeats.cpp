@@ -16,7 +16,7 @@ constexpr uint32_t kEvictionsPerSalt = 2048;
   seen.function = fields.size() <= kMaxValues ? function : 0;
   for (size_t i = 0; i < fields.size() && seen.function != 0; ++i) {
     if (fields[i].source == Source::kTextPointee) {
-      // A name that the driver owns is known by its address until its module is unloaded.
+      // A string that the driver owns is compared by its address, which holds only until a module is unloaded.
       seen.epoch = thread.process().kernels.epoch();
     } else if (fields[i].source != Source::kValue && fields[i].source != Source::kPointee) {
       seen.function = 0;
@@ -32,7 +32,7 @@ constexpr uint32_t kEvictionsPerSalt = 2048;
   if (same && thread.lane.append_getter_again(index)) return;
 
   const KeepErrno keep;
-  // Two frequent getters that share a slot would push each other out for ever.
+  // Two frequent getters that hash to one slot would evict each other for ever, so the hash changes now and then.
   if (++evictions_ % kEvictionsPerSalt == 0) thread.getter_salt += 2 * kOddWeight;
   slot = seen;
   thread.payload.start().number(index).number(function);

@@ -8,10 +8,11 @@ namespace cuvet::interposer {
 
 class GetterSlots {
  public:
-  // For a getter that succeeded.
+  // Records a getter that succeeded.
   void record(Call& call, uint32_t function);
 
-  // The same for a small getter that is in a slot already. False, with nothing written, in any other case.
+  // Records a getter in one byte, if a slot holds the same function with the same values. Otherwise it writes nothing
+  // and returns false.
   [[gnu::always_inline]] bool repeat(Lane& lane, uint32_t function, uint32_t salt,
                                      std::span<const uint64_t> values) const {
     const unsigned index = slot_for(function, salt, values);
@@ -46,13 +47,15 @@ class GetterSlots {
   uint32_t evictions_;
 };
 
-// Every query is written before it is made. If it then proves to be one more turn of a spin, it is taken back, with
-// the getters that came before it in that turn, and only counted.
+// Shortens a loop that polls a stream or an event. Every query is written before it is made, in case it never returns.
+// If it then turns out to repeat the previous turn of the loop, the lane is rewound to erase it and the getters before
+// it, and a count goes up instead.
 class Poll {
  public:
-  // Before the entry is written.
+  // Call this before the query's entry is written.
   void before(Call& call);
-  // Whether the call was counted as a repeat. If not, its exit is written and then exit_written() is called.
+  // Returns true if the query was counted as a repeat. Otherwise the caller must write its exit and then call
+  // exit_written().
   bool absorb(Call& call, int result, uint64_t exit_time);
   void entry_written(const Lane& lane) { after_entry_ = lane.mark(); }
   void exit_written(Call& call, int result);

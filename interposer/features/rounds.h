@@ -1,8 +1,8 @@
 // Finds the loop that a thread is in, from the order of its calls.
 //
-// A training step launches from one place once for each layer, with that layer's addresses. A launch is thus much more
-// like the one at the same point of the last step than like the last one from its place. A wrong guess costs only time
-// and space.
+// A training step launches a kernel from one call site once for each layer, with that layer's addresses. A launch
+// therefore resembles the one at the same point of the previous step more than the previous launch from its call site.
+// One pass through the loop is called a round. A wrong guess about the loop costs only time and space.
 #pragma once
 
 #include <algorithm>
@@ -18,7 +18,7 @@ class Rounds {
  public:
   static constexpr uint32_t kMaxLength = 512;  // in calls
 
-  // `place` stands for where the call is made, and with which kernel.
+  // `place` identifies the call's stack and kernel.
   void add_call(uint64_t place, Lookahead& lookahead) {
     last_two_ = mix(std::exchange(last_place_, place), place);
     Place& known = places_[mix(0, place) % kPlaces];
@@ -26,7 +26,8 @@ class Rounds {
     ++now_;
     const uint32_t absence = static_cast<uint16_t>(now_ - std::exchange(known.last_seen, now_));
     known.visits = absence <= ++position_ ? known.visits + 1 : 0;
-    // A place that a whole round did not come to belongs to a longer loop.
+    // If the previous round never came to this place, the place belongs to an outer loop, whose rounds are followed
+    // from here on.
     const bool is_outer = absence > position_ + last_length_ && absence <= kMaxLength;
     if (place == first_place_ || is_outer || position_ > kMaxLength) [[unlikely]] {
       is_steady_ = place == first_place_ && position_ == last_length_;
@@ -38,10 +39,12 @@ class Rounds {
     visit_ = is_steady_ ? known.visits : 0;
   }
 
-  // How often this round has come to the call's place before; 0 unless the last two rounds were equally long.
+  // How many times this round has already come to the place of the latest call. It is 0 unless the last two rounds were
+  // equally long.
   [[nodiscard]] uint32_t visit() const { return visit_; }
 
-  // Tends to be the same whenever the same call comes next.
+  // A number for the thread's position in its loop. When it has had the same value before, the same call is likely to
+  // come next.
   [[nodiscard]] uint64_t outlook() const { return is_steady_ ? first_place_ + position_ : last_two_; }
 
  private:
@@ -59,7 +62,7 @@ class Rounds {
   uint64_t first_place_;
   uint64_t last_place_;
   uint64_t last_two_;
-  Place places_[kPlaces];  // two that meet here count as one
+  Place places_[kPlaces];  // by hash; two places with the same hash are taken for one
 };
 
 }  // namespace cuvet::interposer

@@ -17,7 +17,7 @@ namespace {
 bool has_exited;
 pthread_key_t thread_end_key;
 
-// A later destructor of the same thread may call CUDA again; it then gets a state anew.
+// Runs when a thread ends. If a later destructor of that thread calls CUDA, the thread gets a state again.
 void release_thread(void* state) {
   auto* thread = static_cast<Thread*>(state);
   this_thread = nullptr;
@@ -26,7 +26,7 @@ void release_thread(void* state) {
   thread->process().captures.thread_ended(lock, thread->serial);
   thread->process().stacks.forget(thread->stacks);
   for (; thread != nullptr; thread = std::exchange(thread->understudy, nullptr)) {
-    // A thread that was cancelled inside a call leaves that call open in its lane.
+    // A thread that was cancelled inside a call leaves that call open in its lane, so its state cannot be reused.
     if (!thread->is_idle()) continue;
     thread->lane.rest();
     thread->next_idle = std::exchange(thread->process().idle_threads, thread);
@@ -49,14 +49,16 @@ Process* make_process(const Lock& lock) {
   return process;
 }
 
-// Published last: a thread that found it with no file yet would take it that recording has stopped.
+// The process is published only when its file is ready. Another thread that saw it earlier would conclude that
+// recording had stopped.
 Process* start_process(const Lock& lock) {
   Process* process = make_process(lock);
   per_process.process.store(process, std::memory_order_release);
   return process;
 }
 
-// `interrupted` is the busy state of this same thread, if there is one.
+// When a signal handler needs a second state, `interrupted` is the thread's first one, which is busy. Otherwise it is
+// null.
 Thread* start_thread(const Thread* interrupted) {
   Thread* thread = nullptr;
   {
@@ -87,7 +89,8 @@ void at_the_very_end(int, void*) {
   mark_ending(trace::Ending::kExit);
 }
 
-// A handler that is added while the loader runs destructors is called after the last of them.
+// The trace must stay open for calls from other libraries' destructors. An exit handler that is registered during the
+// destructors runs after the last of them.
 [[gnu::destructor]] void near_the_end() { on_exit(at_the_very_end, nullptr); }
 
 }  // namespace
@@ -96,7 +99,7 @@ void write_blind_spots_now() {
   if (!has_blind_spots()) return;
   const Lock lock;
   Process* process = this_process();
-  // Such a library may have made every call of this process, so that there is no trace yet.
+  // Every CUDA call of this process may have gone past the hooks, in which case there is no trace yet.
   if (process == nullptr && find_object(is_driver)) process = start_process(lock);
   if (process != nullptr) write_blind_spots(lock, *process);
 }

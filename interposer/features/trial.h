@@ -1,4 +1,4 @@
-// Settles by trying which of two ways of writing takes less room.
+// Chooses between two encodings by using each for a while and comparing how many bytes they took.
 #pragma once
 
 #include <cstddef>
@@ -12,7 +12,7 @@ class Trial {
 
   [[nodiscard]] bool prefers_first() const { return way_ == 0; }
 
-  // The preferred way has been used once more.
+  // Counts one use of the preferred encoding, which took `cost` bytes.
   void add_cost(size_t cost) {
     spent_ += cost;
     if (++uses_ == kUsesInTurn) [[unlikely]]
@@ -20,7 +20,8 @@ class Trial {
   }
 
  private:
-  // The cost of the way not taken fades, so it is tried again: the sooner, the nearer it came.
+  // The remembered cost of the unused encoding shrinks a little at each choice, so that it is tried again in the end.
+  // The closer it was to winning, the sooner that happens.
   [[gnu::cold, gnu::noinline]] void choose() {
     constexpr uint64_t kFading = 32;
     costs_[way_] = spent_;

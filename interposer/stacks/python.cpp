@@ -66,7 +66,8 @@ struct CarefulReader {
   }
 };
 
-// Mixes in the last `words` words of a string. Its own hash will not do, since Python computes that only on demand.
+// Mixes the last `words` words of a string into the hash. The string's own hash cannot be used, since Python computes
+// it only on demand.
 template <class Reader>
 uint64_t mix_end_of_string(Reader reader, const PythonLayout& layout, uint64_t hash, uintptr_t string, size_t words) {
   const uint64_t state = reader.fixed(string + kStringState);
@@ -85,7 +86,8 @@ uint64_t identity_of_code(Reader reader, const PythonLayout& layout, uintptr_t c
   const uintptr_t lines = reader.fixed(code + layout.code_lines);
   const auto first_line = static_cast<uint32_t>(reader.fixed(code + layout.code_first_line));
   uint64_t identity = mix(mix(code, first_line), reader.fixed(reader.fixed(code + layout.code_name) + kObjectHash));
-  // The code of whole modules is short-lived and has one name and first line, so only its path tells it apart.
+  // The code object of a module's top level is freed soon, and all of them have the same name and first line. So the
+  // whole path is hashed for those, and only its end for functions.
   identity = mix_end_of_string(reader, layout, identity, file, first_line == 1 ? kMaxTextLength / 8 : 2);
   return mix(mix(identity, reader.fixed(lines + kObjectLength)), reader.fixed(lines + kObjectHash));
 }
@@ -178,7 +180,7 @@ void Python::read(Reader reader, uintptr_t state, PythonStack& out) const {
   if (layout != nullptr && state != 0) out.hash = walk<true>(reader, *layout, state, &out);
 }
 
-// One for each version, so that its offsets are constants.
+// This is compiled once for each version of Python, so that the offsets are constants.
 template <size_t kLayout>
 [[gnu::hot, gnu::flatten]] uint64_t Python::hash_with_layout(const Python& python, uintptr_t state) {
   return python.walk<false>(DirectReader{}, kLayouts[kLayout], state, nullptr);
@@ -205,7 +207,7 @@ void Python::read_other(uintptr_t state, PythonStack& out) const {
 }
 
 bool Python::is_unchanged(PythonStack& stack) {
-  // The kernel looks up a page for each range, and most frames lie side by side.
+  // The kernel's cost is for each range that it reads, so the words on one page are read as one range.
   constexpr size_t kBatch = 16;
   for (const StackWord* next = stack.words.begin(); next != stack.words.end();) {
     const StackWord* first = next;

@@ -20,8 +20,8 @@ struct PythonStack {
   Vector<PythonFrame> frames;  // innermost first
   uint64_t hash;               // 0 if there are none
   bool is_unsafe;              // its memory may be freed at any moment
-  Vector<StackWord> words;     // then, the words that it was read from, by address
-  Vector<uint8_t> copy;        // of the memory around them
+  Vector<StackWord> words;     // if so, the words that it was read from, with their addresses as `offset`
+  Vector<uint8_t> copy;        // room for reading those words again
 
   void clear() { frames.clear(), words.clear(), hash = 0; }
 };
@@ -45,7 +45,7 @@ class Python {
   // The interpreter's state for the calling thread, or 0.
   [[nodiscard]] uintptr_t own_state() const { return reinterpret_cast<uintptr_t>(get_state_()); }
 
-  // What read_own() would give as the hash.
+  // The hash that read_own() would give, without collecting the frames.
   uint64_t hash_own(uintptr_t state, PythonStack& scratch) const;
   void read_own(uintptr_t state, PythonStack& out) const;
   [[gnu::cold, gnu::noinline]] void read_other(uintptr_t state, PythonStack& out) const;

@@ -12,12 +12,14 @@ namespace cuvet::interposer {
 
 class RememberedStacks {
  public:
-  // Memory is given out in shares. Each thread has one; the few with many stacks take more from a common pool.
+  // Memory for remembered stacks comes in shares. Each thread has one, and a thread with many stacks takes more from a
+  // pool that all have in common.
   static constexpr size_t kShareBytes = 256 << 10;
   static constexpr uint32_t kMaxSharesOfThread = 32;
   static constexpr uint32_t kSharesInPool = 80;
 
-  // A number that stands for these frames, or 0. `hint` is anything that tends to differ between call paths.
+  // Returns the `identity` that these frames were added with, or 0 if they are not remembered. `hint` shortens the
+  // search, and can be anything that tends to differ between call paths.
   uint64_t find(const Frame& frame, AddressRange live_stack, uint64_t hint, Lookahead& lookahead) {
     if (const uint32_t now = unload_count.load(std::memory_order_relaxed); now != unload_count_) [[unlikely]] {
       clear();
@@ -41,7 +43,8 @@ class RememberedStacks {
     return 0;
   }
 
-  // A stack of more than half a megabyte is not remembered. `shares_taken` counts what has left the pool.
+  // Remembers the words that unwinding read, unless the stack is deeper than 512 KiB. `shares_taken` counts the shares
+  // that all threads have taken from the pool.
   void add(const Frame& frame, uint64_t hint, std::span<const StackWord> words, uint64_t identity,
            uint32_t& shares_taken) {
     if (words.empty() || !std::ranges::all_of(words, fits)) return;

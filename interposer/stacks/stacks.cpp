@@ -11,8 +11,10 @@ namespace {
 using trace::CallClass;
 using trace::FrameKind;
 
-// Looking at another thread's frames takes a system call. It is done when that thread has recorded anything since,
-// when this one has paused for long enough to have been given new work, and now and then in between.
+// A thread without Python frames, such as PyTorch's autograd worker, borrows those of the "waiter": the Python thread
+// that it works for. Reading another thread's frames takes a system call, so they are read again only if the waiter has
+// recorded a call since, if this thread has paused for long enough to have been given new work, or if the last reading
+// has become old.
 constexpr uint64_t kPauseNanoseconds = 500'000;
 constexpr uint64_t kOldestInferenceNanoseconds = 5'000'000;
 
@@ -36,7 +38,7 @@ void offer_as_waiter(const StackRequest& request, uintptr_t state) {
 void infer_python_stack(const StackRequest& request) {
   const auto& [call, writer, stacks, shared] = request;
   const ThreadStacks* waiter = shared.waiter.load(std::memory_order_acquire);
-  // Threads that only poll, like NCCL's watchdog, work for nobody.
+  // A thread that only polls, like NCCL's watchdog, does not work for any Python thread.
   if (waiter == nullptr || waiter == &stacks || call.function.call_class == CallClass::kQuery) {
     return stacks.inferred.clear();
   }
@@ -53,7 +55,8 @@ void infer_python_stack(const StackRequest& request) {
   stacks.inferred_at = now;
 }
 
-// Stands for the native frames together with the Python frames that go with them, which it does not collect.
+// A hash of the native frames and of the Python frames that go with them. It is computed without collecting the Python
+// frames.
 struct StackKey {
   uint64_t value;
   bool is_inferred;
@@ -136,7 +139,8 @@ void SharedStacks::forget(ThreadStacks& ended) {
 
 [[gnu::hot, gnu::flatten]] uint32_t stack_id(HookedCall& call, ThreadWriter& writer, ThreadStacks& stacks,
                                              SharedStacks& shared, Lookahead& lookahead) {
-  // All of a runtime's launches come from one place, at a few depths; the kernel tells their paths apart.
+  // All of the runtime's launches come from one return address and at only a few depths, so the kernel is the best hint
+  // at the call path.
   const uint64_t hint = call.kernel;
   const uint64_t native = stacks.remembered.find(call.frame, call.memory.live_stack(), hint, lookahead);
   const uint32_t* id =

@@ -14,11 +14,11 @@ struct SharedStacks {
   Unwinder unwinder;
   uint32_t shares_taken;  // by all threads' RememberedStacks, under the lock
   Python python;
-  // The Python thread that a thread without Python frames most likely works for: the last one to launch.
+  // The Python thread that launched a kernel most recently. A thread without Python frames most likely works for it.
   std::atomic<ThreadStacks*> waiter;
   std::atomic<bool> waiter_has_launched;
 
-  // The state of a thread that has ended goes to the next new one.
+  // Call this when a thread ends, since its state will be reused for a new one.
   void forget(ThreadStacks& ended);
 };
 

@@ -29,13 +29,14 @@ struct Unwound {
 
 class Unwinder {
  public:
-  // Loads libunwind. Not under the lock, since it calls the loader.
+  // Loads libunwind. Do not hold the lock, since this calls the loader.
   static bool load();
 
   void unwind(const Lock&, const Frame& frame, HostMemory& memory, Unwound& out);
 
  private:
-  // libunwind allocates this with malloc, so the pointer has to be where a leak checker looks.
+  // libunwind allocates this with malloc. It is static because a leak checker does not look into the recorder's own
+  // mappings, and would report it.
   static inline unw_addr_space* space_;
   static inline uint32_t unload_count_;
 };

@@ -11,8 +11,8 @@
 namespace cuvet::interposer {
 namespace {
 
-// The kernel reads the signal set before it looks at the invalid first argument, so the error tells whether the
-// page is readable, with no descriptor and no side effect.
+// Tests a page by passing it to a system call that is certain to fail. The kernel reads the signal set before it
+// rejects the first argument, so the error is EINVAL for a readable page and EFAULT for any other.
 bool page_is_readable(uintptr_t page) {
   constexpr size_t kSignalSetSize = 8;
   const KeepErrno keep;

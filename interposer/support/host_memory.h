@@ -22,10 +22,12 @@ struct AddressRange {
   }
 };
 
-// The calling thread's stack but for its last word, so that a word can be read anywhere in it; or an empty range.
+// The calling thread's stack, or an empty range if it is unknown. The last word is left out, so that a whole word can
+// be read at any address in the range.
 AddressRange find_thread_stack();
 
-// Lives for one call, and remembers meanwhile what it found readable. The live part of the stack needs no check.
+// One of these lives for one call, and remembers the last range that it found readable. The part of the thread's stack
+// that is in use is always readable, and is not checked.
 class HostMemory {
  public:
   HostMemory(AddressRange thread_stack, uintptr_t stack_pointer)

@@ -8,7 +8,7 @@ namespace {
 
 constexpr ElfW(Half) kHiddenVersion = 0x8000;
 
-// Sanitizers intercept strcmp, and call dlsym before their interceptors work.
+// This replaces strcmp, which sanitizers intercept. They call dlsym before their interceptors work.
 bool same(const char* a, const char* b) {
   while (*a != 0 && *a == *b) ++a, ++b;
   return *a == *b;
@@ -177,8 +177,8 @@ void* first_symbol(const char* name) {
 }
 
 void* next_symbol(const char* name) {
-  // The loader's own list, not dl_iterate_phdr: sanitizers intercept that, and call dlsym before it works.
-  // The C library is among the first objects, which are never unloaded, so the walk needs no lock.
+  // This walks the loader's own list, since sanitizers intercept dl_iterate_phdr and call dlsym before their
+  // interceptors work. The C library is among the first objects, which are never unloaded, so the walk needs no lock.
   bool past_cuvet = false;
   void* before_cuvet = nullptr;
   for (const link_map* map = _r_debug.r_map; map != nullptr; map = map->l_next) {

@@ -69,7 +69,8 @@ LoadedObject find_object(Accept accept) {
 }
 
 LoadedObject object_at(uintptr_t address);
-// For callers outside the lock. A child that was forked in the middle of a search would find the loader locked.
+// Use this form unless you hold the lock already. The lock holds off forks, and a child that was forked in the middle
+// of a search would find the loader locked.
 inline LoadedObject object_at(const Lock&, uintptr_t address) { return object_at(address); }
 void* first_symbol(const char* name);
 

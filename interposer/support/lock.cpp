@@ -12,9 +12,9 @@ constinit thread_local bool has_held_lock;
 
 namespace {
 
-// Other threads keep out of the lock during a fork, so that the child never starts with one of the loader's or
-// libunwind's locks held on our behalf. They do so for a limited time, and the fork does not hold the lock itself:
-// the program's own fork handlers may call CUDA, or wait for a thread that does.
+// During a fork, other threads wait before they take the lock. Otherwise the child could start with a lock of the
+// loader or of libunwind held by a thread that it does not have. The wait has a time limit, and the forking thread does
+// not hold the lock itself, because the program's own fork handlers may call CUDA or wait for a thread that does.
 constexpr int kMaxForkWaitMilliseconds = 1000;
 thread_local bool is_forking;
 

@@ -20,10 +20,10 @@ struct alignas(kPageSize) PerProcess {
 };
 extern PerProcess per_process;
 
-// Set by every Lock, for whoever wants to know that this thread took a slow path.
+// Every Lock sets this, which tells the recorder that the thread has been through a slow path.
 extern constinit thread_local bool has_held_lock;
 
-// Signals and cancellation wait while one of these lives, for work that a handler must not enter a second time.
+// Blocks signals and cancellation while it lives, for work that a signal handler must not enter a second time.
 class Uninterrupted {
  public:
   Uninterrupted();
@@ -37,8 +37,9 @@ class Uninterrupted {
   int errno_;
 };
 
-// Holding one of these is the proof that functions on shared state ask for. Signals and cancellation wait meanwhile,
-// so a handler that calls CUDA or exit() cannot find the lock held. Never call the loader or the driver under it.
+// Holds the lock while it lives. Functions on shared state take one as a parameter, so they cannot be called without
+// it. It also blocks signals and cancellation, so a handler that calls CUDA or exit() cannot find the lock held. Never
+// call the loader or the driver while holding it.
 class Lock {
  public:
   Lock();

@@ -1,8 +1,8 @@
 // Fetches into the processor's cache what the recorder will read during the next call.
 //
-// Between two launches from one place, a framework runs enough code to push out all that the recorder keeps about that
-// place, and looking it up is a chain of misses. But programs loop, so what followed these calls last time is likely to
-// follow again. A wrong guess costs only time.
+// Between two launches from one call site, a framework runs enough code to evict all that the recorder keeps about that
+// site, and looking it up again is a chain of cache misses. But programs loop, so the recorder notes what each call
+// read, and prefetches that when the same call is likely to come next. A wrong guess costs only time.
 #pragma once
 
 #include <algorithm>
@@ -14,14 +14,15 @@ namespace cuvet::interposer {
 
 class Lookahead {
  public:
-  // The call in progress reads this.
+  // Notes memory that the call in progress reads.
   void note(const void* start, size_t size = 1) {
     const size_t more_lines = std::min((size + kCacheLineSize - 2) / kCacheLineSize, kMaxMoreLines);
     rows_[row_][used_ % kRowSize] = (reinterpret_cast<uintptr_t>(start) & ~(kCacheLineSize - 1)) | more_lines;
     ++used_;
   }
 
-  // Ends the notes of this call. Equal values of `outlook` have been followed by the same call, as a rule.
+  // Ends the notes of this call. `outlook` is the thread's position in its loop, and chooses the row of notes for the
+  // next call.
   void advance(uint64_t outlook) {
     if (used_ < kRowSize) rows_[row_][used_] = 0;
     const auto next = static_cast<uint32_t>(outlook % kRows);
@@ -31,7 +32,7 @@ class Lookahead {
     __builtin_prefetch(&rows_[row_][kRowSize - 1]);
   }
 
-  // Some time after advance(), when the row itself has arrived.
+  // Prefetches what that row lists. Call it a while after advance(), so that the row itself is in the cache by then.
   void fetch() const {
     if (is_repeating_) return;
     for (const uintptr_t range : rows_[row_]) {

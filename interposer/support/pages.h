@@ -1,5 +1,6 @@
-// Containers on memory straight from the kernel: the host's allocator may be the caller, or may be broken.
-// All of them start as zero bytes and have no destructor, since calls still arrive after the last one has run.
+// Memory straight from the kernel, and an array in it. The program's allocator cannot be used, since it may be the one
+// calling CUDA, or may be corrupt. The array starts as zero bytes and has no destructor, since CUDA calls still arrive
+// after the last destructor has run.
 #pragma once
 
 #include <sys/mman.h>

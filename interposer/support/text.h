@@ -37,7 +37,7 @@ class BasicText {
 };
 
 using Text = BasicText<PATH_MAX>;
-// For what is no longer than a file's name. The program's threads may have little stack to spare.
+// Use this for text no longer than a file's name, since the program's threads may have little stack to spare.
 using ShortText = BasicText<NAME_MAX + 2>;
 
 }  // namespace cuvet::interposer

@@ -31,7 +31,7 @@ struct RecorderLink {
 };
 
 struct TimingLink {
-  // Once the driver is initialised. If it returns false, it has noted why.
+  // Starts CUPTI, once the driver is initialised. If it returns false, it has given the reason to note_gap.
   bool (*start)(const RecorderLink&);
   // Leaves CUPTI to a profiler of the program's own.
   void (*give_way)();

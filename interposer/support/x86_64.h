@@ -82,7 +82,8 @@ inline ArgumentPlaces place_arguments(std::span<const trace::ParameterSpec> para
   return pointer;
 }
 
-// Into the second-level cache. The compiler deletes a loop that has nothing but __builtin_prefetch in it.
+// Prefetches into the second-level cache. It is assembly because the compiler deletes a loop that has nothing but
+// __builtin_prefetch in it.
 inline void prefetch(uintptr_t address) { asm volatile("prefetcht1 (%0)" : : "r"(address)); }
 
 extern "C" {

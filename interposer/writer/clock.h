@@ -1,4 +1,5 @@
-// Times order the calls of different threads, so that no counter has to be shared between them.
+// The clock that stamps records. The reader orders the calls of different threads by time, so the threads need not
+// share a counter.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +14,7 @@ namespace cuvet::interposer {
 class Clock {
  public:
   void start() {
-    // The kernel's own function, which a preloaded fake clock cannot replace.
+    // The kernel's own function is called directly, so that a preloaded library that fakes the time has no effect.
     read_ = reinterpret_cast<decltype(read_)>(first_symbol(kVdsoClockSymbol));
     if (read_ == nullptr) read_ = clock_gettime;
     timespec resolution{};
@@ -27,7 +28,8 @@ class Clock {
     const auto nanoseconds = static_cast<uint64_t>(time.tv_sec * 1'000'000'000 + time.tv_nsec);
     if (!coarse_) [[likely]]
       return nanoseconds;
-    // A clock that ticks slowly would give ties, which could replay a use before its allocation.
+    // A coarse clock would give two calls the same time, and a use could then be replayed before its allocation. So
+    // each reading is made later than the one before.
     uint64_t last = last_.load();
     while (!last_.compare_exchange_weak(last, std::max(nanoseconds, last + 1))) {
     }

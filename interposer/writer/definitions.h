@@ -1,4 +1,4 @@
-// The definition lane: whatever calls refer to by number, each written once.
+// Writes the definition lane. It holds whatever calls refer to by number, such as functions, strings and stacks.
 #pragma once
 
 #include "interposer/support/table.h"
@@ -12,7 +12,7 @@ class Definitions {
  public:
   void open(const Lock& lock, TraceFile& file) { lane_.open(lock, file); }
 
-  // Written as is, with no id.
+  // Writes a record that has no id, without looking for an earlier copy.
   void add(const Lock&, trace::RecordKind kind, const Payload& payload);
   // The id of the record with this payload, which is written if it is new.
   uint32_t intern(const Lock&, trace::RecordKind kind, const Payload& payload);
@@ -29,7 +29,8 @@ class Definitions {
     return id;
   }
 
-  // For callers that hold the lock, to build a payload in. None of the functions above disturbs it.
+  // An empty payload for the caller to build a definition in. The other functions of this class do not use it, so they
+  // can be called meanwhile.
   Payload& payload(const Lock&) { return callers_payload_.trim(), callers_payload_.start(); }
 
  private:

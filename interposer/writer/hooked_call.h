@@ -40,7 +40,7 @@ struct HookedCall {
     return field == nullptr ? "" : field->type;
   }
 
-  // The number that the field's `count` argument gives.
+  // The length of an array or an image, which another of the call's arguments gives.
   uint64_t count(const trace::FieldSpec& field) {
     uint64_t count = argument(field.count);
     if (field.source == trace::Source::kArrayCountedBy) return memory.read(count, &count, sizeof count) ? count : 0;

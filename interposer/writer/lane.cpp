@@ -9,10 +9,11 @@
 namespace cuvet::interposer {
 namespace {
 
-// Short-lived threads and processes stay small; a busy lane rarely needs the lock, and holds little memory.
+// A lane's chunks start small and double in size. Short-lived threads and processes thus leave small files, while a
+// busy lane rarely needs the lock for a new chunk.
 constexpr size_t kFirstChunkSize = 8 << 10;
 constexpr size_t kUsualChunkSize = 256 << 10;
-constexpr size_t kSizeOfAllChunks = 8 << 20;  // shared out, once there are many lanes
+constexpr size_t kSizeOfAllChunks = 8 << 20;  // with many lanes, each gets an equal share of this
 constexpr size_t kLeastShare = 32 << 10;
 constexpr size_t kContinuedSize = 2;
 

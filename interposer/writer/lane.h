@@ -23,7 +23,8 @@ class Lane {
   // it.
   uint8_t* append(trace::RecordKind kind, const Payload& payload, const Lock* held = nullptr);
 
-  // The exit of a short call that succeeded and has no outputs, with its time in two bytes. False if that will not do.
+  // Writes the commonest exit record: that of a call that succeeded, has no outputs, and was short enough for its time
+  // to fit two bytes. It writes nothing and returns false if the call took longer or the chunk is full.
   [[gnu::always_inline]] bool append_success(uint64_t elapsed) {
     constexpr unsigned kSize = 5;
     uint64_t commit = progress();
@@ -62,7 +63,8 @@ class Lane {
  private:
   static uint32_t used_of(uint64_t commit) { return static_cast<uint32_t>(commit); }
 
-  // Writes one more byte. Returns the commit that includes it, with the sum that trace::checksum() would give.
+  // Writes one more byte. Returns the commit word that includes it: the new length, and the sum that trace::checksum()
+  // would give.
   [[gnu::always_inline]] static uint64_t put(uint8_t* records, uint64_t commit, uint8_t byte) {
     records[used_of(commit)] = byte;
     const uint32_t sum = (byte + 1U) * (2 * used_of(commit) + 1);

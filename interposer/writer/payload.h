@@ -7,9 +7,10 @@
 
 namespace cuvet::interposer {
 
-inline constexpr size_t kMaxVarintSize = 16;  // ten, and what is written past them
+inline constexpr size_t kMaxVarintSize = 16;  // ten bytes, and room for the wide stores that write past them
 
-// Eight bytes at a time, since the processor would misjudge the length of a loop over single ones.
+// Writes a LEB128 number by spreading its bits over eight bytes at once. The processor would often mispredict where a
+// loop over single bytes ends.
 [[gnu::always_inline]] inline uint8_t* write_any_varint(uint8_t* out, uint64_t value) {
   constexpr uint64_t kMoreFollows = 0x8080808080808080;
   constexpr unsigned kBitsInEightBytes = 56;

@@ -56,7 +56,7 @@ int reserve(int file, uint64_t offset, size_t size) {
   return errno == ENOSPC || errno == EDQUOT ? errno : write_zeros(file, offset, size);
 }
 
-// The header alone still tells the reader what happened.
+// Writes a file that has only a header, which still tells the reader why nothing was recorded.
 bool write_loss(int file, Loss loss, int error) {
   const trace::FileHeader header = trace::first_header(loss, error);
   return within_file_size_limit(sizeof header) && pwrite(file, &header, sizeof header, 0) == sizeof header;
@@ -98,7 +98,8 @@ void say(const Lock&, std::string_view message) {
   Text line;
   line << "cuvet: " << message << "\n";
   if (write(STDERR_FILENO, line.c_str(), line.view().size()) >= 0 || (errno != EPIPE && errno != EFBIG)) return;
-  // The signal that the failed write raised is ours, and is still blocked: take it back.
+  // The failed write raised a signal, which could kill the program. Signals are blocked here, so it is still pending
+  // and can be consumed.
   sigset_t raised;
   sigemptyset(&raised);
   sigaddset(&raised, errno == EPIPE ? SIGPIPE : SIGXFSZ);

@@ -12,7 +12,8 @@
 namespace cuvet::interposer {
 namespace {
 
-// Kept across fork on purpose: in a child this describes an ancestor.
+// The process that initialised CUDA, and its stack at the time. A forked child inherits this on purpose, to name that
+// ancestor.
 struct {
   uint64_t nonce;
   uint32_t stack;

@@ -7,7 +7,7 @@ namespace cuvet::trace {
 namespace {
 
 constexpr uint64_t kMaxTime = uint64_t{1} << 62;
-// A pop looks this far for a push of its own domain.
+// A pop looks through this many open ranges for the latest push in its own domain.
 constexpr size_t kMaxInterleaved = 64;
 
 template <class Visit>

@@ -32,8 +32,8 @@ struct NvtxRange {
 // Whether CUPTI was recording in this process.
 bool has_gpu_timing(const ProcessTrace& trace);
 
-// Neither comes in order of time. Both return at once if there is nothing to read, and stop quietly at damage,
-// which reading the calls reports.
+// Spans and ranges do not come in order of time. Both functions stop quietly at damage, since reading the calls reports
+// it.
 void for_each_gpu_span(ProcessTrace& trace, const std::function<void(const GpuSpan&)>& callback);
 void for_each_range(ProcessTrace& trace, const std::function<void(const NvtxRange&)>& callback);
 

@@ -5,7 +5,7 @@
 
 namespace cuvet::trace {
 
-// Ends reading as damage does, though a real trace can be the cause.
+// Reading stops as it does at damage, but the trace may be intact and merely large.
 struct OverBudget : Damage {};
 
 class Budget {
@@ -17,7 +17,8 @@ class Budget {
     left_ -= bytes;
   }
 
-  // For what is reused and never shrinks: `paid` follows `size`.
+  // Pays for a buffer that is reused and never shrinks. `paid` is its largest size so far, and only growth beyond that
+  // is spent.
   void spend_up_to(size_t size, size_t& paid) {
     if (size > paid) spend(size - paid), paid = size;
   }

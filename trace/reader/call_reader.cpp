@@ -9,7 +9,8 @@ CallReader::CallReader(ProcessTrace& trace, Getters getters) : budget_(trace.bud
     functions_.resize(id + 1);
     functions_[id] = &function;
   }
-  // The lanes of a running process are read at different moments, but all were whole when the trace was opened.
+  // The lanes of a running process are read at different moments. Only up to the time of opening the trace are all of
+  // them sure to be complete, so reading stops there.
   if (const auto opened = trace.running_at()) last_order_ = 2 * *opened;
   for (const auto& [id, chunks] : trace.file().lanes()) {
     if (id == kDefinitionLane) continue;

@@ -117,7 +117,7 @@ struct Definitions {
 
   // `offset` is where the payload lies in the trace file. Kinds that it does not know are skipped.
   void add(RecordKind kind, Bytes payload, uint64_t offset);
-  // At least as much as add() keeps of such a record.
+  // An upper bound on the memory that add() needs for such a record.
   static size_t memory_for(RecordKind kind, size_t payload_size);
 
   [[nodiscard]] std::string_view property(std::string_view key) const;

@@ -89,7 +89,7 @@ bool LaneReader::next_chunk() {
 Item LaneReader::finish() {
   if (expects_more_) throw Damage{};
   if (trace_.health().loss != Loss::kNone) return Item::kEnd;
-  // No checksum covers it, so it is written twice.
+  // The checksum does not cover the getter in flight, so its id is stored twice and the copies must agree.
   const uint32_t in_flight = chunks_.back().header.getter_in_flight & 0xffff;
   if (in_flight != chunks_.back().header.getter_in_flight >> 16) throw Damage{};
   if (!std::exchange(getter_in_flight_read_, true) && in_flight != 0) {

@@ -26,7 +26,8 @@ class LaneReader {
   Item advance();
 
   [[nodiscard]] Call& call() const { return *current_; }
-  // Where the latest item belongs among those of all lanes.
+  // The key by which the items of all lanes are merged: twice the latest item's time, plus 1 for a call's entry, so
+  // that an exit comes first on a tie.
   [[nodiscard]] uint64_t order() const { return order_; }
   uint64_t take_skipped_getters() { return std::exchange(skipped_getters_, 0); }
   [[nodiscard]] uint64_t bytes_read() const { return bytes_read_; }
@@ -68,7 +69,8 @@ class LaneReader {
   uint32_t thread_ = 0;
   uint64_t skipped_getters_ = 0;
 
-  std::deque<Call> open_;  // by depth; those from depth_ on are finished and kept for their buffers
+  // The open calls, outermost first. Those from `depth_` on have finished, and are kept to reuse their buffers.
+  std::deque<Call> open_;
   size_t depth_ = 0;
   Call* current_ = nullptr;
   std::vector<Call> getters_;

@@ -40,7 +40,8 @@ bool is_running(const Definitions& definitions) {
 
 }  // namespace
 
-// The chunks are measured before the definitions are read: a running process defines things before it uses them.
+// The chunks are measured before the definitions are read. A running process defines each thing before it uses it, so
+// every call that is read then has its definitions.
 ProcessTrace::ProcessTrace(const TraceSource& source) : opened_at_(monotonic_now()), file_(source) {
   try {
     read_definitions();

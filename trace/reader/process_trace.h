@@ -30,7 +30,7 @@ class ProcessTrace {
   [[nodiscard]] std::optional<uint64_t> running_at() const { return running_at_; }
   [[nodiscard]] uint64_t pid() const { return definitions_.number_property("pid"); }
 
-  // What the definitions have left for reading calls.
+  // The part of the memory budget that the definitions have left for reading calls.
   [[nodiscard]] Budget budget() const { return budget_; }
 
   [[nodiscard]] std::vector<uint8_t> stored_bytes(const Image& image) const;

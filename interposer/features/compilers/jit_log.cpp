@@ -19,7 +19,8 @@ struct Input {
   size_t size;
 };
 
-// Copies, since the program may free its own as soon as the driver has taken them. Guarded by the lock.
+// The inputs are copied, since the program may free them as soon as the driver has taken them. The lock guards this
+// list.
 Vector<Input> kept;
 
 // What this call gives to the JIT; empty for a module in any form but PTX.
@@ -99,7 +100,7 @@ void remark_jit_log(Call& call, int result) {
     const Lock lock;
     for (const Input& input : kept) {
       if (input.owner != owner) continue;
-      // A part of the inputs would give errors that the whole does not have.
+      // Compiling only some of the inputs would give errors that the program did not have.
       if (count == kMaxInputs) return;
       inputs[count++] = input;
     }

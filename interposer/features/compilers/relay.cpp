@@ -22,7 +22,7 @@ namespace cuvet::interposer {
 namespace {
 
 constexpr size_t kMaxKept = size_t{1} << 20;
-// More than a pipe or a terminal holds.
+// After the compiler has ended, this many pieces are enough to empty a pipe or a terminal.
 constexpr int kMaxPiecesAfterTheEnd = 256;
 
 bool is_one_file(int a, int b) {
@@ -80,7 +80,7 @@ bool Relay::split() {
   if (child_ > 0) return close(write_end_), true;
 
   if (child_ == 0) {
-    // SIGKILL cannot be passed on.
+    // The relay cannot pass SIGKILL on, so the kernel is asked to kill the child when the relay dies.
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != relay) raise(SIGKILL);
     if (is_one_file(STDOUT_FILENO, STDERR_FILENO)) dup2(write_end_, STDOUT_FILENO);
@@ -96,7 +96,8 @@ void Relay::handle_signals() {
   signalfd_siginfo info{};
   while (read(signals_, &info, sizeof info) == sizeof info) {
     const auto signal = static_cast<int>(info.ssi_signo);
-    // What a terminal sends reaches the child directly, and our own SIGPIPE is not the child's.
+    // A SIGPIPE that the relay caused itself is not passed on. Nor, below, is a signal from the terminal, which reaches
+    // the child directly.
     if (signal == SIGCHLD || std::cmp_equal(info.ssi_pid, getpid())) continue;
     if (info.ssi_code <= 0 && !has_ended_) kill(child_, signal);
     if (interruption_ == 0 && !has_ended_ && (signal == SIGINT || signal == SIGTERM || signal == SIGHUP))
@@ -106,7 +107,7 @@ void Relay::handle_signals() {
   has_ended_ = has_ended_ || waitpid(child_, &status_, WNOHANG) == child_;
 }
 
-// It waits in poll and never in write, so that a program which stops reading can still end the compiler.
+// This waits in poll and never in write, so that it can still pass signals on when the program has stopped reading.
 void Relay::deliver(const char* bytes, size_t size) {
   while (size != 0) {
     pollfd waits[] = {{STDERR_FILENO, POLLOUT, 0}, {signals_, POLLIN, 0}};
@@ -162,7 +163,7 @@ int Relay::run() {
 
 void Relay::end(int status) {
   if (WIFEXITED(status)) _exit(WEXITSTATUS(status));
-  // The core file that matters is the child's.
+  // The relay writes no core file, which could overwrite the child's.
   const rlimit no_core{};
   setrlimit(RLIMIT_CORE, &no_core);
   const int signal = WTERMSIG(status);

@@ -27,7 +27,7 @@ bool is_any(std::string_view word, std::initializer_list<std::string_view> choic
   return std::ranges::find(choices, word) != choices.end();
 }
 
-// Also under a versioned name such as clang++-18, but not clang-tidy.
+// Matches clang and clang++, also with a version as in clang++-18, but not tools such as clang-tidy.
 bool is_clang(std::string_view name) {
   const size_t dash = name.find('-');
   const bool is_plain =
@@ -56,7 +56,8 @@ Words environment() {
   return {environ, count};
 }
 
-// Not by setenv: bash has one of its own, which does not work before its main().
+// This avoids setenv, because the compiler may be a bash script, and bash has a setenv of its own that does not work
+// before main().
 void mark_descendants() {
   const Words old = environment();
   char** longer = map_zeroed<char*>(old.size() + 2);
@@ -73,7 +74,8 @@ struct Starter {
 bool only_passes_on(std::string_view name) { return is_any(name, {"sh", "dash", "bash", "ccache", "nvcc_wrapper"}); }
 bool is_make(std::string_view name) { return is_any(name, {"make", "gmake"}); }
 
-// The nearest ancestor that is not a shell or a wrapper. Of a recursive make, the outermost: it is all one build.
+// Finds who wanted the compile: the nearest ancestor that is not a shell or a wrapper. With a recursive make it is the
+// outermost one, since that is all one build.
 Starter find_starter() {
   Starter starter;
   auto pid = static_cast<uint64_t>(getppid());
@@ -130,7 +132,7 @@ void write_exit(Thread& thread, int status, const Relay& relay) {
 }
 
 void watch_compiler(int count, char** words) {
-  // For a script this is the script, where the first argument is its interpreter.
+  // When the compiler is a script, this is the script's path, whereas the first argument is its interpreter.
   const auto* path = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
   if (path == nullptr || count < 1) return;
   const char* slash = std::strrchr(path, '/');

@@ -20,18 +20,20 @@ constexpr uint64_t kPatience = 8'000'000'000;
 constexpr unsigned kMaxHalvings = 6;
 constexpr uint64_t kSpinNanoseconds = 20'000'000;
 
-// Everything but the first two is guarded by `turn`.
+// One thread at a time hashes. The mutex `turn` guards all the members after `owner`.
 constinit struct {
   pthread_mutex_t turn;
-  std::atomic<const Process*> owner;  // a forked child finds its parent here, and cannot use CUDA anyway
+  // A forked child finds its parent's process here, and hashes nothing. It cannot use CUDA anyway.
+  std::atomic<const Process*> owner;
   HashDriver driver;
   bool has_driver;
   Table<Hasher> hashers;  // by context id
-  CUevent unfinished;     // follows the work that outlasted a wait; nothing is hashed until it is done
+  // An event behind work that a wait gave up on. Nothing is hashed until that work is done.
+  CUevent unfinished;
   unsigned timeouts;
   Vector<uint64_t> graph_pointers;  // given to any kernel that went into a graph
   Table<bool> is_graph_pointer;
-  Vector<AddressRange> off_limits;  // the driver knows these addresses even when they cannot be read
+  Vector<AddressRange> off_limits;  // memory that the driver reports as valid, but that may not be safe to read
   Vector<uint64_t> shared_handles;
   Vector<Buffer> buffers;
   Vector<uint32_t> before;
@@ -46,7 +48,7 @@ bool is_transfer(const Call& call) {
   return call.function.call_class == CallClass::kCopy || call.function.call_class == CallClass::kMemset;
 }
 
-// Whatever changes memory, takes it away or forbids a wait.
+// Whether the call must not run while another thread hashes: it changes or frees memory, or begins a capture.
 bool needs_turn(const Call& call) {
   switch (call.function.call_class) {
     case CallClass::kCreate: return call.function.variant == trace::Variant::kIpc;
@@ -67,7 +69,7 @@ bool take_turn(const Process* process) {
   if (!state.owner.compare_exchange_strong(owner, process) && owner != process) return false;
   timespec deadline{};
   clock_gettime(CLOCK_REALTIME, &deadline);
-  // Longer than the holder's own two waits.
+  // The thread that has the turn may wait twice, so this waits longer than that.
   deadline.tv_sec += static_cast<time_t>(3 * kPatience / 1'000'000'000);
   return pthread_mutex_timedlock(&state.turn, &deadline) == 0;
 }
@@ -93,7 +95,8 @@ void remember_graph_pointers(Call& call) {
   });
 }
 
-// A graph's own allocations are mapped only while it runs. Multicast and imported memory are not this process's alone.
+// Notes memory that must not be hashed. A graph's own allocations are mapped only while it runs, and other processes
+// can change multicast and imported memory.
 void note_off_limits(Call& call) {
   const CallClass call_class = call.function.call_class;
   const trace::Variant variant = call.function.variant;
@@ -230,7 +233,8 @@ void HashedCall::after_launch() {
   if (has_inputs_ && hasher_->hash(state.buffers.view(), state.after)) write(true);
 }
 
-// Only copies between the host and a device, in one piece. Their exact extent is known.
+// Hashes the device's side of a plain copy to or from the host. Unlike a kernel, such a copy says exactly which bytes
+// it touches.
 void HashedCall::after_copy() {
   if (call_.function.call_class != CallClass::kCopy || call_.function.variant != trace::Variant::kNone) return;
   const uint64_t size = call_.value(Role::kSize);

@@ -6,7 +6,8 @@
 
 namespace cuvet::interposer {
 
-// Lives from just before the real call until just after it. Meanwhile other threads launch, copy and free nothing.
+// It lives from just before the real call until just after it. Meanwhile other threads wait before they launch, copy or
+// free.
 class HashedCall {
  public:
   explicit HashedCall(Call& call);
