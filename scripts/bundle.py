@@ -12,8 +12,9 @@ from pathlib import Path
 
 GLIBC = re.compile(r"(ld-linux-x86-64|lib(c|m|dl|rt|pthread))\.so\.\d")
 UNWINDER = "libunwind-x86_64.so.8"
-# Packages whose code is compiled into cuvet's own files.
-COMPILED_IN = ("cli11", "nlohmann_json", "utfcpp", "zstd-static", "lz4-c-static")
+# Packages whose code is compiled into cuvet's own files. utfcpp is left out: its package has no licence file, and the
+# Boost licence asks for no notice in compiled code.
+COMPILED_IN = ("cli11", "nlohmann_json", "zstd-static", "lz4-c-static")
 DT_SONAME, DT_SYMBOLIC, PT_DYNAMIC = 14, 16, 2
 
 
@@ -41,7 +42,7 @@ class Environment:
         self.run("x86_64-conda-linux-gnu-strip", "--strip-debug", "-o", copy, source)
 
     def set_run_path(self, file: Path, path: str) -> None:
-        """As DT_RPATH, which wins over whatever a cluster's modules put in LD_LIBRARY_PATH."""
+        """Sets DT_RPATH, which unlike DT_RUNPATH wins over whatever a cluster's modules put in LD_LIBRARY_PATH."""
         self.run("patchelf", "--force-rpath", "--set-rpath", path, file)
 
     def licence_files(self, package: str) -> list[Path]:
@@ -69,7 +70,7 @@ def bind_to_itself(file: Path) -> None:
 
 
 def bundle_unwinder(environment: Environment, name: str, copy: Path) -> None:
-    """It is loaded into the user's process, so what it needs gets names that nothing else has."""
+    """libunwind is loaded into the user's process, so the libraries it needs are renamed to avoid clashes there."""
     environment.copy_library(name, copy)
     for needed in environment.needs(copy):
         private_name = needed.replace("lib", "libcuvet_", 1)
@@ -94,7 +95,7 @@ def write_licences(environment: Environment, folder: Path) -> None:
         for file in environment.licence_files(package):
             shutil.copyfile(file, folder / package / file.name)
         index.append("{name} {version} ({build}): {license}".format(**environment.packages[package]))
-    # The LGPL and GCC's exception only add to this text, and their packages leave it out.
+    # The LGPL and GCC's runtime exception are additions to the GPL, whose text their packages lack.
     (gpl,) = (file for file in environment.licence_files("ld_impl_linux-64") if file.name == "COPYING3")
     shutil.copyfile(gpl, folder / "GPL-3.0")
     (folder / "README").write_text("\n".join(index) + "\n")

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 import trace_format as form
-from harness import BUILD, ROOT, TRACES, execute, succeed
-from record_traces import RECIPES
+from harness import BUILD, PROGRAM_SOURCES, ROOT, TRACES, check, execute, outline, run, succeed
+from record_traces import RECIPES, without_images
 
 PACKED = sorted(TRACES.glob("*.cuvet.zst"))
 
@@ -42,6 +42,17 @@ def test_the_programs_need_none_of_the_analyzers_libraries(tmp_path):
     succeed("cmake", "-S", ROOT, "-B", tmp_path, "-G", "Ninja", f"-D{toolkit}", "-DCUVET_GPU_TEST_PROGRAMS_ONLY=ON")
     assert not re.search(r"fmt|json|CLI11|GTest|zstd|utf8", (tmp_path / "CMakeCache.txt").read_text())
     assert "tests/conformance_test" in succeed("ninja", "-C", tmp_path, "-t", "targets", "all")
+
+
+def test_a_trace_without_its_images_keeps_its_findings(tmp_path):
+    result = run(tmp_path, sys.executable, PROGRAM_SOURCES / "python/diff_buffers.py")
+    (file,) = result.trace.glob("*.cuvet")
+    assert b".entry" in file.read_bytes()
+    file.write_bytes(without_images(file.read_bytes()))
+    assert b".entry" not in file.read_bytes()
+    report = check(result.trace)
+    assert (report["summary"]["calls"], report["summary"]["complete"]) == (result.summary["calls"], True)
+    assert outline(report["findings"]) == outline(result.report["findings"])
 
 
 def test_every_trace_can_be_recorded_again():
