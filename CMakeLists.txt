@@ -13,8 +13,8 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-# Most of a file's compile time goes to the library headers, so a target's files are compiled several at a time. Its
-# file-local names must therefore differ.
+# Most of a file's compile time goes to the library headers, so a target's files are compiled several at a time. Two
+# files of one target must therefore not define the same file-local name.
 option(CMAKE_UNITY_BUILD "Compile a target's files in batches" ON)
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
 if(CUVET_WERROR)

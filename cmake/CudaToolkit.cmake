@@ -27,7 +27,7 @@ get_filename_component(CUVET_CUDA_LIB_DIR ${CUVET_NVRTC} DIRECTORY)
 add_library(cuda::headers INTERFACE IMPORTED)
 target_include_directories(cuda::headers INTERFACE ${CUVET_CUDA_INCLUDE})
 
-# Linked by flags, which CMake does not turn into a run path.
+# The stub is linked with -L and -l. Given its full path, CMake would add its folder to the run path.
 add_library(cuda::driver INTERFACE IMPORTED)
 get_filename_component(CUVET_CUDA_STUB_DIR ${CUVET_CUDA_STUB} DIRECTORY)
 target_link_libraries(cuda::driver INTERFACE cuda::headers -lcuda)

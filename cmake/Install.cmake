@@ -2,7 +2,7 @@
 # libraries in ../lib, so that the tree works wherever it is moved.
 include(CMakePackageConfigHelpers)
 
-# The program writes these from its own options, so that they cannot go stale.
+# cuvet writes its man page and bash completion from its own options, so that they cannot go stale.
 set(man_page ${PROJECT_BINARY_DIR}/share/man/man1/cuvet.1)
 set(completion ${PROJECT_BINARY_DIR}/share/bash-completion/completions/cuvet)
 function(cuvet_print_to file option)
@@ -14,14 +14,14 @@ cuvet_print_to(${man_page} --man-page)
 cuvet_print_to(${completion} --bash-completion)
 add_custom_target(cuvet_manual ALL DEPENDS ${man_page} ${completion})
 
-# All that is installed, without the samples and tests.
+# This target builds everything that is installed, and no samples or tests.
 add_custom_target(cuvet_product)
 add_dependencies(cuvet_product cuvet_manual cuvet_interposer cuvet_simulator)
 if(TARGET cuvet_cupti)
   add_dependencies(cuvet_product cuvet_cupti)
 endif()
 
-# In the build tree too, where find_package() finds it with CMAKE_PREFIX_PATH.
+# The CMake package is also written into the build tree, so that find_package(cuvet) works before an install.
 set(package ${CUVET_LIB_DIR}/cmake/cuvet)
 configure_file(${CMAKE_CURRENT_LIST_DIR}/cuvetConfig.cmake ${package}/cuvetConfig.cmake COPYONLY)
 write_basic_package_version_file(${package}/cuvetConfigVersion.cmake COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)

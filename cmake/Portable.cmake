@@ -4,7 +4,7 @@ set(tools "${environment}/bin/x86_64-conda-linux-gnu")
 set(CMAKE_C_COMPILER "${tools}-gcc" CACHE FILEPATH "")
 set(CMAKE_CXX_COMPILER "${tools}-g++" CACHE FILEPATH "")
 set(CMAKE_PREFIX_PATH "${environment}" CACHE PATH "")
-# Linked in, since the simulated driver uses them inside the user's process, which may have other versions.
+# These two are linked statically: the simulated driver uses them in the user's process, which may have other versions.
 set(CUVET_zstd_LIBRARY "${environment}/lib/libzstd.a" CACHE FILEPATH "")
 set(CUVET_lz4_LIBRARY "${environment}/lib/liblz4.a" CACHE FILEPATH "")
 set(CUVET_BUILD_TESTS OFF CACHE BOOL "")

@@ -5,7 +5,7 @@ say() { echo "dev: $*" >&2; }
 fail() { say "$@" && exit 1; }
 have() { command -v "$1" >/dev/null; }
 
-# is_present EVIDENCE looks for a program, a <header> or a Python module:NAME.
+# is_present EVIDENCE checks that something is installed. EVIDENCE is a program, <HEADER> or, for Python, module:NAME.
 is_present() {
   case $1 in
     \<*\>) printf '#if !__has_include(%s)\n#error\n#endif\n' "$1" | "${CXX:-g++}" -E -x c++ - &>/dev/null ;;
@@ -45,7 +45,7 @@ from_conda_forge() {
 need_environment() {
   local prefix packages=("${@:2}")
   prefix=$(realpath -m ".deps/$1")
-  # Written last, so that an interrupted installation or a changed list is done again.
+  # The receipt lists the packages and is written last, so we install again after an interruption or a changed list.
   local receipt=$prefix/.dev-packages
   [[ -f $receipt && $(<"$receipt") == "${packages[*]}" ]] && return
   conda_tool >/dev/null || return 1
@@ -72,7 +72,7 @@ need_conda_cuda() {
   need_environment "cuda$1" "cuda-version=$1" cuda-nvcc-impl cuda-cudart-dev cuda-driver-dev cuda-nvrtc-dev \
     cuda-profiler-api libnvjitlink-dev || return 1
   cuda_root=$(realpath ".deps/cuda$1")
-  # The build can do without these, which not every mirror has for every version.
+  # NVTX and CUPTI are optional for the build, and some versions of them cannot be had. They are tried only once.
   [[ -f $cuda_root/.dev-tried-extras ]] && return
   local extra
   for extra in cuda-nvtx-dev cuda-cupti-dev; do
@@ -87,7 +87,7 @@ cuda_version() {
   grep -shm1 '^#define CUDA_VERSION ' "$1"/{,targets/x86_64-linux/}include/cuda.h | awk '{ n = $3 } END { print n + 0 }'
 }
 
-# Sets cuda_root. An nvcc alone is not a toolkit: it may be a wrapper script, or have come without the headers.
+# Sets cuda_root to a toolkit. Finding nvcc is not enough: it may be a wrapper script, or have come without the headers.
 need_cuda_toolkit() {
   if [[ -n ${CUVET_CUDA_VERSION:-} ]]; then
     need_conda_cuda "$CUVET_CUDA_VERSION" || fail "CUVET_CUDA_VERSION needs micromamba or conda"

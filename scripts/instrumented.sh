@@ -13,7 +13,7 @@ need_sanitizers() {
 
 # instrumented_build NAME FLAGS [-DOPTION...] TARGET...
 instrumented_build() {
-  # Warnings are the usual build's to report.
+  # Warnings are turned off, since the usual build reports them.
   local folder=build-$1 flags="$2 -w -gline-tables-only -fno-omit-frame-pointer" word targets=()
   local options=(-DCUVET_CUDA_ROOT="$cuda_root" -DCUVET_BUILD_SAMPLES=OFF -DCMAKE_BUILD_TYPE=Instrumented
     -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_C_FLAGS="$flags" -DCMAKE_CXX_FLAGS="$flags")
@@ -25,14 +25,16 @@ instrumented_build() {
   cmake --build "$folder" --parallel "$jobs" --target "${targets[@]}"
 }
 
-# One build serves the tests and the fuzzers. The simulator takes the sanitizers' runtime from the program that loads it.
+# One build serves the tests and the fuzzers. Undefined symbols are allowed, because the simulated driver gets the
+# sanitizers' runtime from the program that loads it.
 address_build() {
   instrumented_build address \
     "-O1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS" \
     -DCUVET_LIBFUZZER=ON -DCMAKE_CXX_STANDARD_LIBRARIES=-Wl,-z,undefs "$@"
 }
 
-# test_tree NAME makes build-NAME/tree look like build/, for the tests to run in once some of its files are replaced.
+# test_tree NAME fills build-NAME/tree with links into build/. The caller replaces some of them with instrumented files,
+# and runs the tests on that tree.
 test_tree() {
   tree=$PWD/build-$1/tree
   rm -rf "$tree"
@@ -42,7 +44,8 @@ test_tree() {
   ln -s "$PWD"/build/tests/* "$tree/tests"
 }
 
-# Reports go to files, since a test may expect its program to fail, or kill it.
+# The sanitizers write their reports to files, which are checked here. An exit status would not do, since a test may
+# expect its program to fail, or may kill it.
 sanitized_pytest() {
   local status=0
   CUVET_TEST_BUILD=$tree CUVET_TEST_SANITIZED=1 /usr/bin/python3 -m pytest -q -n "$jobs" "$@" || status=$?
@@ -55,7 +58,8 @@ sanitized_pytest() {
 
 sanitize_address() {
   address_build cuvet fuzzers unit_tests conformance_test simulator_test
-  # Some tests crash on purpose. Left out: a program that nvcc builds, and thousands of unpackings, which take minutes.
+  # Some tests crash on purpose, so SIGSEGV is left alone. Two things are skipped: a program that nvcc builds, and the
+  # tests that unpack thousands of spoiled traces, which would take minutes.
   ASAN_OPTIONS=handle_segv=0 GTEST_FILTER='-*Spoiled*/packed' ctest --test-dir build-address --parallel "$jobs" \
     --output-on-failure --no-tests=error --exclude-regex simulator_runtime_message
   test_tree address
@@ -66,7 +70,7 @@ sanitize_address() {
   ASAN_OPTIONS=log_path=$tree/reports/report:handle_abort=1 UBSAN_OPTIONS=print_stacktrace=1 sanitized_pytest "$@"
 }
 
-# The programs stay as they are: the sanitizer's runtime is preloaded with an instrumented libcuvet.so.
+# Only libcuvet.so is instrumented. The test programs are not rebuilt, so the sanitizer's runtime is preloaded too.
 sanitize_thread() {
   instrumented_build thread "-O1 -fsanitize=thread -shared-libsan" cuvet_interposer
   test_tree thread

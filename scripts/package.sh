@@ -1,7 +1,8 @@
 # shellcheck shell=bash disable=SC2154
 # ./dev package and ./dev test-package. The .deb comes from build/; the tarball has a build of its own.
 
-# The oldest glibc that the tarball runs on is this sysroot's. libunwind and fmt are the versions that Debian tests.
+# The sysroot's version is the oldest glibc that the tarball runs on. The pinned libraries have the versions of Debian
+# 12, with which the tests run.
 need_portable_toolchain() {
   local packages=(gxx_linux-64=13 sysroot_linux-64=2.28 elfutils libunwind=1.6 fmt=9.1 cli11=2.3 nlohmann_json
     utfcpp=3.2 zstd-static lz4-c-static patchelf)

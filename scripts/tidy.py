@@ -1,7 +1,8 @@
 """Runs clang-tidy in parallel, skipping each unit that has passed with the same inputs.
 
-A unit is the given sources of one CMake target, checked as one file: the time goes to the library headers, which they
-share. Its inputs are its flags, the tool's version and configuration, and the contents of everything it includes.
+A unit is the given sources of one CMake target. They are checked as one file, because most of the time goes to the
+library headers that they share. A unit's inputs are its flags, the tool's version and configuration, and the contents
+of everything it includes.
 A header is checked through the sources that include it, or by itself when none of the given sources does.
 """
 
@@ -19,7 +20,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 TIDY = "clang-tidy-19"
-# The flags are GCC's, and compiler warnings are the build's to report.
+# The compile commands are GCC's, so Clang may not use every flag. Compiler warnings are left to the build.
 TIDY_FLAGS = ["-w", "-Qunused-arguments"]
 LANGUAGES = {".c": ["-x", "c"], ".cpp": ["-x", "c++", "-std=gnu++20"], ".h": ["-x", "c++-header", "-std=gnu++20"]}
 

@@ -9,7 +9,8 @@
 
 namespace cuvet::toolchain {
 
-// From best to worst. Absence is only a fact: the simulator and the analyzer need no GPU and no toolkit.
+// From best to worst. A part that is not installed is no problem in itself, since the simulator and the analyzer need
+// no GPU and no toolkit.
 enum class Status : uint8_t { kOk, kAbsent, kWarning, kProblem };
 
 std::string_view name_of(Status status);
@@ -34,7 +35,7 @@ struct Check {
   std::vector<Problem> problems;
 
   Status status() const;
-  // For a part that nothing uses unless told to.
+  // Turns the problems into warnings. This is for a part that builds and programs do not use by default.
   void reduce_to_warnings();
 };
 

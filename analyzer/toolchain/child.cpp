@@ -32,7 +32,7 @@ constexpr int kCouldNotRun = 127;
 
 [[noreturn]] void become_child(int output, const std::function<void()>& body) {
   setpgid(0, 0);
-  // Outside the terminal's process group, Ctrl-C no longer reaches it.
+  // Ctrl-C does not reach the child in its own process group, so it is made to die with its parent.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   const rlimit no_core{};
   setrlimit(RLIMIT_CORE, &no_core);
@@ -42,7 +42,7 @@ constexpr int kCouldNotRun = 127;
   try {
     body();
   } catch (...) {
-    _exit(kCouldNotRun);  // Unwinding would go on to run the parent's code.
+    _exit(kCouldNotRun);  // An exception that escaped would run the parent's code in the child.
   }
   _exit(0);
 }
@@ -58,7 +58,7 @@ bool read_some(int pipe, std::string& output) {
   return size > 0;
 }
 
-// Leaves the child unreaped, so that its number still names its process group and no other.
+// Does not reap the child. Its id therefore cannot be reused before we kill the process group of that id.
 bool has_ended(pid_t child, siginfo_t& info) {
   info = {};
   return waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid == child;
@@ -90,7 +90,8 @@ ChildResult run_forked(const std::function<void()>& body, std::chrono::seconds l
   }
   setpgid(child, child);
 
-  // The pipe's end is no sign of the child's: a compiler cache's server inherits the pipe and keeps it.
+  // Wait for the child to exit, not for the pipe to close: a compiler cache's server may inherit the pipe and keep it
+  // open.
   ChildResult result{ChildResult::Ending::kTimedOut, static_cast<int>(limit.count())};
   siginfo_t info{};
   const auto deadline = Clock::now() + limit;
@@ -100,7 +101,7 @@ ChildResult run_forked(const std::function<void()>& body, std::chrono::seconds l
     result.code = info.si_status;
   }
 
-  // A process stuck inside the kernel's driver does not die, so the wait for it is bounded too.
+  // Even SIGKILL does not end a process that is stuck in the kernel's GPU driver, so this wait has a limit too.
   kill(-child, SIGKILL);
   const auto grace = Clock::now() + std::chrono::seconds(2);
   while ((read_some(pipe[0], result.output) || !has_ended(child, info)) && Clock::now() < grace) continue;

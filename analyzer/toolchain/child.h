@@ -18,14 +18,15 @@ struct ChildResult {
   std::string output;  // the first megabyte of stdout and stderr together
 
   bool succeeded() const { return ending == Ending::kExited && code == 0; }
-  // Completes a sentence: "exited with status 1".
+  // How the child ended, in words that can follow its name: "exited with status 1".
   std::string what_happened() const;
 };
 
-// Runs `body` in a fork of this process. When it ends or its time is up, all that it started is killed.
+// Runs `body` in a fork of this process. When it ends or its time is up, every process that it started is killed.
 ChildResult run_forked(const std::function<void()>& body, std::chrono::seconds limit);
 
-// A temporary folder in which children work, so that nothing is left even by those that are killed.
+// A temporary folder for the files of child processes. It is removed as a whole, so a child that is killed leaves no
+// files behind.
 class Workshop {
  public:
   explicit Workshop(std::chrono::seconds time_limit);
@@ -36,7 +37,8 @@ class Workshop {
   // Returns the file's full path.
   std::string write(const std::string& name, std::string_view text) const;
   std::string path_of(const std::string& name) const { return folder_ / name; }
-  // Runs a program with English messages. It keeps our working folder, to which PATH may be relative.
+  // Runs a program with its messages in English. The working folder does not change, since PATH may hold relative
+  // folders.
   ChildResult run(std::vector<std::string> command) const;
   // The command as a user would type it, without this folder's name.
   std::string shown(const std::vector<std::string>& command) const;

@@ -9,7 +9,7 @@
 
 namespace cuvet::toolchain {
 
-// Adds to the check of an nvcc or NVRTC. With no working GPU there is nothing to be incompatible with.
+// Adds any incompatibility to the check of an nvcc or NVRTC. It adds nothing on a machine with no working GPU.
 void check_compatibility(Version compiler, std::vector<int> architectures, const DriverProbe& driver, Check& check);
 
 }  // namespace cuvet::toolchain

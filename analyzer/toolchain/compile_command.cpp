@@ -9,7 +9,8 @@
 namespace cuvet::toolchain {
 namespace {
 
-// Where CMake, Meson and Autoconf put their tests. CMake's first compile, in CompilerIdCUDA, is not one: it must work.
+// Paths that mark a feature test of CMake, Meson or Autoconf. CMake's CompilerIdCUDA is left out on purpose: that
+// compile is expected to succeed.
 constexpr auto kProbePaths =
     std::to_array<std::string_view>({"/CMakeFiles/CMakeScratch/", "/CMakeFiles/CMakeTmp", "/__cmake_determine_cuda",
                                      "/meson-private/tmp", "/conftest."});
@@ -41,7 +42,7 @@ bool CompileCommand::is_job() const { return starter == "ninja" || starter == "m
 
 bool CompileCommand::is_probe() const {
   for (size_t i = 1; i < words.size(); ++i) {
-    // No real compile reads nothing, and no real job throws its output away.
+    // Only a feature test compiles /dev/null. A job of make or ninja that writes to /dev/null is one too.
     if (words[i] == "/dev/null" && (is_job() || !is_output(*this, i))) return true;
     const std::string path = full_path(*this, words[i]);
     if (std::ranges::any_of(kProbePaths, [&](std::string_view part) { return text::contains(path, part); }))

@@ -12,9 +12,9 @@ struct CompileCommand {
   std::string directory;
   std::string starter;  // the name of the program that ran it
 
-  // A build tool goes on with its other jobs whatever becomes of one.
+  // Whether make or ninja started it. Their jobs are independent, so a later job on other sources is no retry of it.
   [[nodiscard]] bool is_job() const;
-  // A build system asks whether a flag or a feature works, and takes failure for an answer.
+  // Whether a build system ran it only to learn if a flag or a feature works. The failure of such a compile is no bug.
   [[nodiscard]] bool is_probe() const;
   [[nodiscard]] bool has_same_sources(const CompileCommand& other) const;
 };

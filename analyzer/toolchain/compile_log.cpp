@@ -19,7 +19,7 @@ struct Severity {
   bool is_error;
 };
 
-// A phrase comes before the word that ends it.
+// The first match wins, so "fatal error" and its like must come before "error".
 constexpr auto kSeverities = std::to_array<Severity>({{"catastrophic error", true},
                                                       {"Command-line error", true},
                                                       {"fatal error", true},
@@ -32,7 +32,7 @@ constexpr auto kSeverities = std::to_array<Severity>({{"catastrophic error", tru
                                                       {"remark", false},
                                                       {"info", false}});
 
-// These only say that there were other errors.
+// Messages with these words only say that there were other errors.
 constexpr auto kClosingRemarks = std::to_array<std::string_view>(
     {"Ptx assembly aborted", "ld returned", "linker command failed", "ptxas command failed", "too many errors"});
 
@@ -47,7 +47,7 @@ std::optional<int> take_last_number(std::string_view& text) {
 
 // Reads `"file", line 3`, `ptxas file, line 3`, `file(3)`, `file:3` or `file:3:7`. Anything else is a tool's name.
 CompileError at_place(std::string_view place, std::string_view message) {
-  // Frameworks put words of their own before a log's first line.
+  // Frameworks put words of their own before a log's first line, so the place may start in the middle of the text.
   if (const size_t prefix = place.rfind(": "); prefix != kNone) place.remove_prefix(prefix + 2);
   std::optional<int> line;
   if (const size_t comma = place.rfind(", line "); comma != kNone) {

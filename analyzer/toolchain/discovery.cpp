@@ -81,7 +81,7 @@ std::vector<Found> find_nvccs(const DoctorOptions& options) {
   }
   if (const fs::path root = environment("CONDA_PREFIX"); !root.empty()) add(root / "bin/nvcc", "CONDA_PREFIX", false);
   for (const fs::path& folder : options.install_folders) {
-    // With nothing else to go by, build systems take the one named plain "cuda".
+    // When the environment names no toolkit, build systems use the folder that is named just "cuda".
     for (const fs::path& root : entries(folder, "cuda")) {
       add(root / "bin/nvcc", folder, found.empty() && root.filename() == "cuda");
     }
@@ -93,7 +93,7 @@ std::vector<fs::path> find_host_compilers() {
   std::vector<fs::path> compilers;
   std::set<fs::path> seen;
   const auto add = [&](const fs::path& compiler) {
-    // A compiler cache's links all lead to one program, and stand for compilers that are on PATH too.
+    // A compiler cache's links are skipped: they all lead to one program, and the real compilers are on PATH too.
     const fs::path target = resolved(compiler);
     if (is_executable(compiler) && target.filename() != "ccache" && seen.insert(target).second) {
       compilers.push_back(compiler);

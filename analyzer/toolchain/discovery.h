@@ -13,13 +13,13 @@ namespace cuvet::toolchain {
 struct Found {
   std::filesystem::path path;
   std::string origin;      // "PATH", "CUDA_HOME", ...
-  bool is_in_use = false;  // whether a build or a program gets this one without being told to
+  bool is_in_use = false;  // whether builds and programs get this one by default
 };
 
-// Empty when unset.
+// The value of an environment variable, or an empty text if it is not set.
 std::string environment(const char* name);
 
-// With links resolved, or unchanged if that fails.
+// The path with its symbolic links resolved, or unchanged if that fails.
 std::filesystem::path resolved(const std::filesystem::path& path);
 
 // The start of a file, or nothing if it cannot be read.
@@ -28,7 +28,7 @@ std::string read_start(const std::filesystem::path& file);
 // The first executable of this name on PATH, or an empty path.
 std::filesystem::path find_program(const std::string& name);
 
-// Each toolkit's nvcc, which may not exist if the user named the toolkit. One toolkit can appear twice.
+// The nvcc of each toolkit. In a toolkit that the user named, the file may be missing. One toolkit can appear twice.
 std::vector<Found> find_nvccs(const DoctorOptions& options);
 
 // The C++ compilers on PATH, such as g++, g++-12 and clang++-19, after $CXX.

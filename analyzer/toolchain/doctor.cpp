@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The interposer loads it by this name, from its own cuvet/ folder if it is there.
+// The name by which the interposer loads libunwind. It prefers a copy in the cuvet/ folder beside itself.
 constexpr char kUnwinderLibrary[] = "libunwind-x86_64.so.8";
 
 bool is_readable(const fs::path& path) { return access(path.c_str(), R_OK) == 0; }
@@ -52,7 +52,7 @@ Check check_cuvet(const fs::path& interposer, std::chrono::seconds limit) {
   return check;
 }
 
-// Paths and variables hold any bytes, and both terminals and JSON need better.
+// Paths and environment variables can hold any bytes, while terminals and JSON need printable UTF-8.
 void make_printable(Check& check) {
   const auto clean = [](std::string& text) { text = text::cleaned(text, 4096); };
   clean(check.summary);

@@ -1,4 +1,5 @@
-// Examines this machine's CUDA installation. Foreign code runs only in child processes, each with a time limit.
+// Examines this machine's CUDA installation. The driver, NVRTC and compilers may crash or hang, so they run only in
+// child processes, each with a time limit.
 #pragma once
 
 #include <chrono>
@@ -10,7 +11,7 @@
 namespace cuvet::toolchain {
 
 struct DoctorOptions {
-  // When there are any, only these toolkits and their NVRTC libraries are examined.
+  // If this is not empty, only these toolkits and their NVRTC libraries are examined.
   std::vector<std::filesystem::path> toolkits;
   // Folders that may hold toolkits named cuda*, searched besides what the environment names.
   std::vector<std::filesystem::path> install_folders = {"/usr/local", "/opt"};

@@ -30,7 +30,7 @@ constexpr auto kStartFailures = std::to_array<StartFailure>({
      "take the toolkit's compat folder off the library path, or update the host's driver"},
 });
 
-// Stubs from before CUDA 11 have no result of their own, and return -1.
+// A stub from before CUDA 11 returns -1, since CUDA_ERROR_STUB_LIBRARY did not exist yet.
 bool is_stub(const DriverProbe& probe) { return probe.result == kStubLibrary || probe.result == -1; }
 
 Problem stub_problem(const DriverProbe& stub, Status severity, std::string_view effect) {
@@ -106,7 +106,7 @@ Check check_gpus(const DriverProbe& driver) {
 
 void check_unversioned_driver(const DriverProbe& driver, std::chrono::seconds limit, Check& check) {
   if (is_stub(driver) || !driver.breakdown.empty()) return;
-  // Starting a real driver takes seconds, so do not do it twice.
+  // Starting a real driver takes seconds, so libcuda.so is started only if it is not the file that was already tried.
   const std::string path = probe_library("libcuda.so", limit).path;
   if (path.empty() || resolved(path) == resolved(driver.path)) return;
   if (const DriverProbe other = probe_driver(path, limit); is_stub(other)) {

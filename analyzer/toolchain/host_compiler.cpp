@@ -27,7 +27,7 @@ std::string words_of(std::string_view output) {
   return words;
 }
 
-// A macro that the compiler lacks stays a name, and gives no version.
+// The preprocessor leaves an undefined macro's name in place of a number, and then there is no version.
 std::optional<Version> version_after(std::string_view output, std::string_view label) {
   const std::string_view numbers = text::after(output, label);
   const auto major = text::leading_number(numbers);

@@ -13,7 +13,7 @@ extern const std::string_view kKnownCausesJson;
 
 namespace {
 
-// Matches a line that holds all of its pieces.
+// A pattern is a list of texts. It matches a line that contains all of them.
 using Pattern = std::vector<std::string>;
 
 struct Entry {

@@ -1,4 +1,5 @@
-// Compile failures whose cause is known. They are listed in known_causes.json, and docs/doctor.md gives its form.
+// Compile failures whose cause is known. They are listed in known_causes.json, whose form is described in
+// docs/contributing/extending.md.
 #pragma once
 
 #include <optional>

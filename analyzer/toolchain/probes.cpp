@@ -26,7 +26,7 @@ void tell(std::string_view key, const Value& value) {
   std::fflush(stdout);
 }
 
-// The parent's view of those lines.
+// The lines that the child reported, as the parent reads them.
 class Answers {
  public:
   explicit Answers(std::string_view output) {
@@ -44,7 +44,8 @@ class Answers {
   std::map<std::string, std::vector<std::string>> values_;
 };
 
-// A library in the child. Handles and enums are declared by size, so that no CUDA header is needed.
+// A library that the child has loaded. Its handles are passed as pointers and its enums as ints, so that no CUDA header
+// is needed.
 struct Library {
   void* handle;
 
@@ -126,7 +127,8 @@ std::string program_text(const Library& nvrtc, void* program, const std::string&
   return text;
 }
 
-// NVRTC opens its builtins by name. Python packages keep both off the library path and load them by hand.
+// NVRTC opens libnvrtc-builtins by name, which fails when the two lie off the library path, as in Python packages.
+// Those packages load it first themselves, and so do we.
 void load_builtins_beside(const Library& nvrtc, const Version& version) {
   link_map* map = nullptr;
   if (dlinfo(nvrtc.handle, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) return;

@@ -13,7 +13,7 @@ namespace cuvet::toolchain {
 struct LibraryProbe {
   std::string path;         // where the loader found it
   std::string load_error;   // the loader's message
-  bool is_missing = false;  // as opposed to present and unloadable
+  bool is_missing = false;  // false if the file is there but cannot be loaded
   std::string breakdown;    // "crashed (Segmentation fault) in cuInit"; empty if the probe ran to its end
 };
 

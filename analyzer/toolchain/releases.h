@@ -1,4 +1,4 @@
-// What is known of each CUDA release, for the questions that an installation cannot answer about itself.
+// Facts about each CUDA release that cannot be read from an installed toolkit.
 #pragma once
 
 #include <string_view>

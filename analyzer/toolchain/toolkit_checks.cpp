@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A wrapper script, as Debian installs, says nothing of where the toolkit is; nvcc's dry run does.
+// Debian's nvcc is a wrapper script whose path does not show where the toolkit is, so we ask nvcc with a dry run.
 fs::path root_of(const fs::path& nvcc, const Workshop& workshop) {
   fs::path folder = resolved(nvcc).parent_path();
   if (read_start(nvcc).starts_with("#!")) {
@@ -36,7 +36,8 @@ struct HostLimits {
   }
 };
 
-// Patch releases move the limits, so the header that enforces them comes before the table.
+// The limits can change in a patch release. They are therefore read from the header that enforces them, and our table
+// of releases is only the fallback.
 HostLimits host_limits(const fs::path& root, Version version) {
   HostLimits limits;
   if (const Release* release = find_release(version)) limits = {release->newest_gcc, release->newest_clang};
@@ -61,7 +62,7 @@ void try_fixes(std::vector<std::string> command, const HostLimits& limits, const
                const Workshop& workshop, std::vector<Problem>& problems) {
   const std::string nvcc = command.front();
   if (problems.back().name == "host-compiler-unsupported") {
-    // This is the next thing that people try, and build systems do it for them.
+    // Users and build systems often silence this error with the flag below, so also report what fails then.
     command.emplace_back("-allow-unsupported-compiler");
     auto overridden = test_compile(command, ".cu", workshop);
     if (overridden && overridden->name != problems.back().name) problems.push_back(std::move(*overridden));

@@ -16,7 +16,8 @@ struct Toolkit {
 // Each toolkit once, however many links and wrapper scripts lead to it.
 std::vector<Toolkit> find_toolkits(const DoctorOptions& options, const Workshop& workshop);
 
-// One check a toolkit. `host_compiler` is the user's choice for -ccbin, if any; `installed` are tried as fixes.
+// Makes one check for each toolkit. `host_compiler` is the user's choice for -ccbin, if any. When a test compile fails,
+// the compilers in `installed` are tried in its place.
 std::vector<Check> check_toolkits(const std::vector<Toolkit>& toolkits, const std::filesystem::path& host_compiler,
                                   const std::vector<HostCompiler>& installed, const DriverProbe& driver,
                                   const Workshop& workshop);
