@@ -7,6 +7,7 @@ import struct
 from collections import Counter
 
 import pytest
+import trace_format
 from harness import (
     PROGRAM_SOURCES,
     PROGRAMS,
@@ -67,6 +68,13 @@ def test_sudden_end(how, tmp_path):
     result = run_unchanged(tmp_path, PROGRAMS / "dies", how, cwd=tmp_path)
     assert result.calls()[-1]["function"] == "cuStreamDestroy"
     assert result.findings == [] and "leaks were not checked" in remarks(result.report)
+
+
+@pytest.mark.parametrize(("ending", "status"), [("", b"0"), ("sys.exit(259)", b"3"), ("os._exit(0)", None)])
+def test_the_exit_status_is_kept(ending, status, tmp_path):
+    script = f"import ctypes, os, sys; ctypes.CDLL('libcuda.so.1').cuInit(0); {ending}"
+    (file,) = run_unchanged(tmp_path, "/usr/bin/python3", "-c", script).trace.iterdir()
+    assert trace_format.properties(file.read_bytes()).get("exit_status") == status
 
 
 def test_crash_inside_the_driver(tmp_path):

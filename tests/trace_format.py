@@ -79,6 +79,11 @@ def lanes(file):
     return [found[lane] for lane in sorted(found)]
 
 
+def properties(file):
+    pairs = (Cursor(payload) for data in lanes(file)[0] for kind, payload in records(data) if kind == PROPERTY)
+    return {pair.text().decode(): pair.text() for pair in pairs}
+
+
 def sealed(value):
     return struct.pack("<Q", value | (0xA5 + sum(value.to_bytes(7, "little"))) % 256 << 56)
 

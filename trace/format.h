@@ -123,6 +123,9 @@ enum class RecordKind : uint8_t {
   kGetterAgain = 0x80,
 };
 
+// The status that the process gave to exit(), from 0 to 255. A process that ended in any other way lacks it.
+inline constexpr char kExitStatusProperty[] = "exit_status";
+
 // Properties that are set if the lanes may hold kGpuSpan records, or those of ranges.
 inline constexpr char kGpuTimingProperty[] = "gpu_timing";
 inline constexpr char kRangesProperty[] = "nvtx_ranges";

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <cstdlib>
+#include <optional>
 #include <utility>
 
 #include "interposer/support/settings.h"
@@ -14,7 +15,7 @@ constinit thread_local Thread* this_thread;
 
 namespace {
 
-bool has_exited;
+std::optional<uint8_t> exit_status;  // set once the last exit handler has run
 pthread_key_t thread_end_key;
 
 // Runs when a thread ends. If a later destructor of that thread calls CUDA, the thread gets a state again.
@@ -45,7 +46,7 @@ Process* make_process(const Lock& lock) {
   process->syncs_launches = own.sync_launches;
   process->follows_work = own.hash_buffers || own.sync_launches;
   process->start(lock);
-  if (has_exited) process->file.set_ending(trace::Ending::kExit);
+  if (exit_status) process->write_exit(lock, *exit_status);
   return process;
 }
 
@@ -83,10 +84,11 @@ Thread* start_thread(const Thread* interrupted) {
   return thread;
 }
 
-void at_the_very_end(int, void*) {
-  has_exited = true;
+void at_the_very_end(int status, void*) {
   write_blind_spots_now();
-  mark_ending(trace::Ending::kExit);
+  const Lock lock;
+  exit_status = static_cast<uint8_t>(status);
+  if (Process* process = this_process()) process->write_exit(lock, *exit_status);
 }
 
 // The trace must stay open for calls from other libraries' destructors. An exit handler that is registered during the

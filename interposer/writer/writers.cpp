@@ -78,6 +78,13 @@ void ProcessWriter::start(const Lock& lock) {
   describe_process(lock, *this, host);
 }
 
+void ProcessWriter::write_exit(const Lock& lock, uint8_t status) {
+  // The child of a vfork shares this state with its parent.
+  if (pid != getpid()) return;
+  definitions.property(lock, trace::kExitStatusProperty, (ShortText() << uint64_t{status}).view());
+  file.set_ending(trace::Ending::kExit);
+}
+
 uint32_t ThreadWriter::string_id(std::string_view text) {
   const uint64_t key = hash_bytes(text.data(), text.size());
   if (const uint32_t* id = strings.find(key)) return *id;

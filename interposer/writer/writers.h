@@ -17,6 +17,8 @@ struct ProcessWriter {
 
   // Creates the trace file and describes the process in it.
   void start(const Lock&);
+  // Says in the trace that the process has exited normally.
+  void write_exit(const Lock&, uint8_t status);
 };
 
 struct ThreadWriter {

@@ -131,4 +131,9 @@ uint64_t Definitions::number_property(std::string_view key) const {
   return value;
 }
 
+std::optional<int> Definitions::exit_status() const {
+  if (property(kExitStatusProperty).empty()) return std::nullopt;
+  return static_cast<uint8_t>(number_property(kExitStatusProperty));
+}
+
 }  // namespace cuvet::trace

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -122,6 +123,8 @@ struct Definitions {
 
   [[nodiscard]] std::string_view property(std::string_view key) const;
   [[nodiscard]] uint64_t number_property(std::string_view key) const;
+  // Empty if the process was killed, is still running, or was recorded by a release that did not keep the status.
+  [[nodiscard]] std::optional<int> exit_status() const;
   [[nodiscard]] const std::string& kernel_name(uint32_t kernel) const { return strings[kernels[kernel].name]; }
 };
 
