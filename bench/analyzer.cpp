@@ -38,7 +38,7 @@ int main(int argc, char** argv) try {
   benchmark::Initialize(&argc, argv);
   if (argc != 2) return std::cerr << "usage: analyzer TRACE [benchmark options]\n", 2;
   recorded = trace::open_trace(argv[1]);
-  const findings::CheckSettings without_races{.disabled_rules = {"stream-race"}};
+  const findings::CheckSettings without_races{.rules = {.disabled = {"stream-race"}}};
   for (auto* stage : {benchmark::RegisterBenchmark("read", read_calls),
                       benchmark::RegisterBenchmark("check", check, findings::CheckSettings{}),
                       benchmark::RegisterBenchmark("check-without-stream-race", check, without_races)}) {

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -97,6 +98,14 @@ def run(folder, *command, devices=1, options=(), prefix=PREFIX, **rest):
     done = execute(prefix / "bin/cuvet", "run", *driver, *outputs, *options, "--", *command, **rest)
     assert report.exists(), done.stderr
     return Run(done.returncode, done.stdout, done.stderr, trace, json.loads(report.read_text()))
+
+
+def run_script(folder, body, *options, **rest):
+    """Runs Python code that uses the helpers of the rules' scenarios, on device 0 of the simulated driver."""
+    bindings = ROOT / "tests/rules/cuda/bindings"
+    prelude = f"import sys\nsys.path.insert(0, {str(bindings)!r})\nfrom driver import *\ncu.Init(0)\nuse_device(0)\n"
+    (script := Path(folder) / "program.py").write_text(prelude + body)
+    return run(folder, sys.executable, "-S", script, options=options, **rest)
 
 
 def check(trace, *options):

@@ -14,6 +14,13 @@ MULTITOOL = VALIDATORS / "@microsoft/sarif-multitool-linux"
 JUNIT_SCHEMA = VALIDATORS / "mocha-junit-reporter/test/resources/jenkins-junit.xsd"
 needs_validators = pytest.mark.skipif(not VALIDATORS.exists(), reason="needs the validators; run ./dev test")
 
+# The second free comes from code that has no file, and that an unwinder cannot get past.
+FROM_GENERATED_CODE = "#include <sys/mman.h>\n" + old_code.SOURCE.replace(
+    "failures += cuMemFree_v2(block);",
+    """auto* code = (char*)mmap(0, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  __builtin_memcpy(code, "\\x55\\x31\\xed\\xff\\xd6\\x5d\\xc3", 7);  // push rbp; clear it; call rsi; pop; ret
+  ((int (*)(Block, int (*)(Block)))code)(block, cuMemFree_v2);""",
+)
 ODD_NAME = 'src/a <b> & "c" {d} 100% #é\x01.cpp'
 
 
@@ -30,6 +37,7 @@ def reports(tmp_path_factory):
         "runtime": (BUILD / "tests/simulator/uses_runtime",),
         "odd": (old_code.build(folder / "odd", name=ODD_NAME),),
         "stripped": (old_code.build(folder / "stripped", flags=("-s",)),),
+        "generated": (old_code.build(folder / "generated", FROM_GENERATED_CODE),),
         "warns": (grows := old_code.build(folder / "grows", GROWS), "--enable", "growth"),
         "strict": (grows, "--enable", "growth", "--fail-on", "warning"),
     }
@@ -48,6 +56,13 @@ def sarif_run(path):
 def place(location):
     physical = location["physicalLocation"]
     return unquote(physical["artifactLocation"]["uri"]), physical["region"]["startLine"]
+
+
+def test_every_sarif_result_names_a_file(reports):
+    results = [result for path in reports.glob("*.sarif") for result in sarif_run(path)["results"]]
+    assert all(result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] for result in results)
+    (generated,) = (r for r in sarif_run(reports / "generated.sarif")["results"] if r["ruleId"] == "double-free")
+    assert generated["locations"][0]["physicalLocation"]["artifactLocation"]["uri"].endswith("app")
 
 
 @needs_validators

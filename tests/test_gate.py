@@ -264,11 +264,49 @@ def test_a_baseline_says_what_is_fixed(baseline, tmp_path):
 
 
 def test_a_baseline_says_what_has_become_more_frequent(old, baseline, tmp_path):
-    source = SOURCE.replace("// last", "model::allocate();")
+    source = SOURCE.replace("  load_biases();", "  for (int i = 0; i < 2; ++i) load_biases();")
     result = run(tmp_path, old_code.build(tmp_path / "new", source), options=("--baseline", baseline))
     assert result.status == 0
     assert "the accepted leak in model::allocate() occurs 3 times, up from 2 in the baseline" in result.stderr
     assert "up from" not in remarks(check(old.trace, "--baseline", baseline))
+
+
+@pytest.mark.parametrize("option", ["--baseline", "--suppressions"])
+def test_a_new_caller_of_an_accepted_wrapper_fails(old, baseline, tmp_path, option):
+    accepted = {"--baseline": baseline, "--suppressions": tmp_path / "new.supp"}
+    cuvet("check", old.trace, "--gen-suppressions", accepted["--suppressions"])
+    feature = "KEEP void feature() { for (int i = 0; i < 9; ++i) model::allocate(); }\nint main"
+    source = SOURCE.replace("int main", feature).replace("// last", "feature();")
+    result = run(tmp_path, old_code.build(tmp_path / "new", source), options=(option, accepted[option]))
+    (leak,) = result.findings
+    assert (result.status, leak["count"], leak["stack"][1]["function"]) == (1, 9, "feature")
+    assert leak["fingerprint"] in {finding["fingerprint"] for finding in old.findings}
+
+
+@pytest.mark.parametrize("call", ["model::allocate();", "load_biases();"])
+def test_a_baseline_fails_one_more_call_from_a_known_function(baseline, tmp_path, call):
+    program = old_code.build(tmp_path / "new", SOURCE.replace("// last", call))
+    result = run(tmp_path, program, options=("--baseline", baseline))
+    assert (named(result.report), result.findings[0]["count"]) == ([BLOCK_LEAK], 1)
+    assert "this call is new" in result.stderr
+
+
+def test_a_baseline_of_the_first_release_accepts_any_caller(old, tmp_path):
+    findings = [{key: each[key] for key in ("fingerprint", "severity", "count")} for each in old.findings]
+    first = saved(tmp_path, json.dumps({"findings": findings}), "first.json")
+    program = old_code.build(tmp_path / "new", SOURCE.replace("// last", "model::allocate();"))
+    assert run(tmp_path, program, options=("--baseline", first)).status == 0
+
+
+@pytest.mark.parametrize("option", ["--baseline", "--suppressions"])
+def test_what_is_accepted_survives_a_tail_call(tmp_path, option):
+    source = SOURCE.replace("model::allocate(); --failures;", "model::allocate();")
+    before = old_code.record(tmp_path / "before", source=source)
+    accepted = {"--baseline": tmp_path / "before/report.json", "--suppressions": tmp_path / "new.supp"}
+    cuvet("check", before.trace, "--gen-suppressions", accepted["--suppressions"])
+    after = old_code.record(tmp_path / "after", source=source, flags=("-g", "-O2"))
+    assert ["main"] in [path["functions"] for finding in after.findings for path in finding["callers"]]
+    assert named(check(after.trace, option, accepted[option])) == []
 
 
 def test_a_note_in_a_baseline_accepts_no_error(old, tmp_path):
@@ -290,6 +328,8 @@ def test_baselines_as_people_save_them(old, baseline, tmp_path, saving):
         ("[]", "no list of findings"),
         ('{"schema": 2, "findings": []}', "schema 2, and this cuvet reads 1"),
         ('{"findings": [7]}', "finding 1 has no fingerprint"),
+        ('{"findings": [{"fingerprint": "0123456789abcdef", "callers": 7}]}', "`callers` of finding 1 is no list"),
+        ('{"findings": [{"fingerprint": "0123456789abcdef", "callers": [7]}]}', "must hold lists of function names"),
     ],
 )
 def test_bad_baselines(old, tmp_path, content, reason):

@@ -14,7 +14,7 @@ namespace {
 using Kind = Divergence::Kind;
 
 findings::Place place_of(const model::Site& site, const Side& side) {
-  return findings::Places(*side.run.trace, 0, side.files).of(site).place;
+  return findings::Places(*side.run.trace, 0, side.files).of(site);
 }
 
 const std::string& symbol_of(const Event& event, const Side& side) {

@@ -5,27 +5,13 @@
 #include <filesystem>
 #include <thread>
 
-#include "analyzer/findings/compiler_runs.h"
-#include "analyzer/findings/process_kernels.h"
-#include "analyzer/findings/process_summary.h"
-#include "analyzer/findings/timing.h"
-#include "analyzer/findings/verdicts.h"
-#include "analyzer/rules/rules.h"
+#include "analyzer/findings/process_check.h"
+#include "analyzer/findings/wording.h"
 
 namespace cuvet::findings {
 namespace {
 
 constexpr unsigned kMaxThreads = 16;
-
-struct Checked {
-  ProcessSummary summary;
-  std::vector<Finding> findings;
-  uint64_t nonce = 0;
-  uint64_t forked_from = 0;
-  uint32_t forked_from_stack = 0;
-  bool is_compiler = false;
-  std::exception_ptr failure;
-};
 
 class Progress {
  public:
@@ -48,81 +34,19 @@ class Progress {
   uint64_t done_ = 0;
 };
 
-Checked check_process(const trace::TraceSource& source, size_t index, symbols::ProgramFiles& files,
-                      const CheckSettings& settings, Progress& progress) {
-  trace::ProcessTrace trace(source);
-  ProcessKernels kernels(trace, files);
-  // A disabled rule still has to claim its calls, or they would come back as api-error. Those that claim none can rest.
-  const auto is_skipped = [&](std::string_view rule) {
-    return settings.disabled_rules.contains(rule) && !rules::find_rule(rule)->explains_calls;
-  };
-  const rules::Replayed replayed =
-      rules::replay(trace, kernels, is_skipped, [&](uint64_t bytes) { progress.advance(bytes); });
-
-  const trace::Definitions& definitions = trace.definitions();
-  Checked checked{summarize(trace, files),
-                  {},
-                  definitions.number_property("nonce"),
-                  definitions.number_property("forked_from"),
-                  static_cast<uint32_t>(definitions.number_property("forked_from_stack"))};
-  Places places(trace, index, files);
-  checked.is_compiler = is_compiler(definitions);
-  checked.summary.calls = replayed.calls;
-  checked.summary.nanoseconds = replayed.run.end - replayed.run.start;
-  for (const model::Site& site : replayed.unfinished) checked.summary.unfinished.push_back(places.of(site).place);
-  for (const model::Site& site : replayed.polling) checked.summary.polling.push_back(places.of(site).place);
-  checked.findings = judge(replayed.observations, checked.summary, places, kernels);
-  std::erase_if(checked.findings,
-                [&](const Finding& finding) { return settings.disabled_rules.contains(finding.rule); });
-  add_timing(trace, checked.summary, checked.findings);
-  return checked;
-}
-
-void add_parents(const trace::Trace& trace, symbols::ProgramFiles& files, std::vector<Checked>& processes) {
-  for (Checked& child : processes) {
-    if (child.forked_from == 0) continue;
-    const auto parent = std::ranges::find(processes, child.forked_from, &Checked::nonce);
-    for (Finding& finding : child.findings) {
-      if (finding.rule != "use-after-fork" || parent == processes.end()) continue;
-      const auto index = static_cast<size_t>(parent - processes.begin());
-      const trace::ProcessTrace parent_trace(trace.processes[index]);
-      Place place = Places(parent_trace, index, files).of_stack(child.forked_from_stack, trace::Route::kLinked).place;
-      place.call = {.function = "cuInit",
-                    .called_as = place.call.called_as,
-                    .result = "CUDA_SUCCESS",
-                    .process = index,
-                    .pid = parent_trace.pid()};
-      finding.related.push_back(
-          {"the parent, process " + std::to_string(parent_trace.pid()), "CUDA initialised", std::move(place)});
-    }
-  }
-}
-
-}  // namespace
-
-std::string_view name_of(Severity severity) {
-  return severity == Severity::kError ? "error" : severity == Severity::kWarning ? "warning" : "note";
-}
-
-void Report::recount() {
-  const auto count = [&](Severity severity) {
-    return static_cast<uint64_t>(std::ranges::count(findings, severity, &Finding::severity));
-  };
-  summary.errors = count(Severity::kError);
-  summary.warnings = count(Severity::kWarning);
-  summary.notes = count(Severity::kNote);
-}
-
-Report check(const trace::Trace& trace, symbols::ProgramFiles& files, const CheckSettings& settings) {
-  std::vector<Checked> processes(trace.processes.size());
+std::vector<CheckedProcess> check_processes(const trace::Trace& trace, symbols::ProgramFiles& files,
+                                            const CheckSettings& settings) {
+  std::vector<CheckedProcess> processes(trace.processes.size());
+  std::vector<std::exception_ptr> failures(processes.size());
   Progress progress(trace, settings);
   std::atomic<size_t> next = 0;
   const auto work = [&] {
     for (size_t index = next++; index < processes.size(); index = next++) {
       try {
-        processes[index] = check_process(trace.processes[index], index, files, settings, progress);
+        processes[index] = check_process(trace.processes[index], index, files, settings.rules,
+                                         [&](uint64_t bytes) { progress.advance(bytes); });
       } catch (...) {
-        processes[index].failure = std::current_exception();
+        failures[index] = std::current_exception();
       }
     }
   };
@@ -132,29 +56,107 @@ Report check(const trace::Trace& trace, symbols::ProgramFiles& files, const Chec
       helpers.emplace_back(work);
     work();
   }
-  for (const Checked& process : processes) {
-    if (process.failure) std::rethrow_exception(process.failure);
+  for (const std::exception_ptr& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
   }
-  add_parents(trace, files, processes);
+  return processes;
+}
+
+Place init_in_parent(const trace::TraceSource& source, size_t index, uint32_t stack, symbols::ProgramFiles& files) {
+  const trace::ProcessTrace parent(source);
+  Place place = Places(parent, index, files).of_stack(stack, trace::Route::kLinked).place;
+  place.call = {.function = "cuInit",
+                .called_as = place.call.called_as,
+                .result = "CUDA_SUCCESS",
+                .process = index,
+                .pid = parent.pid()};
+  return place;
+}
+
+// A rule can refer to a call of the parent process, whose trace it does not see.
+void add_parents_calls(const trace::Trace& trace, symbols::ProgramFiles& files,
+                       std::vector<CheckedProcess>& processes) {
+  for (CheckedProcess& child : processes) {
+    if (child.forked_from == 0) continue;
+    const auto parent = std::ranges::find(processes, child.forked_from, &CheckedProcess::nonce);
+    const auto index = static_cast<size_t>(parent - processes.begin());
+    for (Candidate& candidate : child.candidates) {
+      const auto related = std::ranges::find(candidate.related, rules::Role::kParentsInit, &RelatedPlace::role);
+      if (related == candidate.related.end()) continue;
+      if (parent == processes.end()) {
+        candidate.related.erase(related);
+        continue;
+      }
+      related->place = init_in_parent(trace.processes[index], index, child.forked_from_stack, files);
+      related->about += ", process " + std::to_string(related->place.call.pid);
+    }
+  }
+}
+
+void regrade(std::vector<CheckedProcess>& processes, const rules::Options& options) {
+  std::vector<rules::CompilerRun> runs;
+  for (const CheckedProcess& process : processes) {
+    if (process.compiler_run) runs.push_back(*process.compiler_run);
+  }
+  for (CheckedProcess& process : processes) {
+    for (Candidate& candidate : process.candidates) {
+      candidate.claim.facts.regrade(candidate.claim.severity, runs);
+      if (options.disabled.contains(candidate.claim.rule)) candidate.filter = Filter::kDisabled;
+    }
+  }
+}
+
+// A compiler counts as a call only if it gives an error, so that a run which only built does not look checked.
+uint64_t calls_that_count(const CheckedProcess& process) {
+  const bool has_error = std::ranges::any_of(process.candidates, [](const Candidate& each) {
+    return each.claim.severity == Severity::kError && each.filter == Filter::kNone;
+  });
+  return process.compiler_run && !has_error ? 0 : process.summary.calls;
+}
+
+// Moves the processes into the summary, and returns the candidates of all.
+std::vector<Candidate> gather(std::vector<CheckedProcess> processes, Summary& summary) {
+  std::vector<Candidate> candidates;
+  for (CheckedProcess& process : processes) {
+    summary.calls += calls_that_count(process);
+    summary.is_complete = summary.is_complete && process.summary.is_complete;
+    summary.coverage.add(process.coverage);
+    summary.processes.push_back(std::move(process.summary));
+    for (Candidate& candidate : process.candidates) {
+      for (size_t& cause : candidate.causes) cause += candidates.size();
+    }
+    if (candidates.empty()) {
+      candidates = std::move(process.candidates);
+    } else {
+      std::ranges::move(process.candidates, std::back_inserter(candidates));
+    }
+  }
+  return candidates;
+}
+
+}  // namespace
+
+std::string_view name_of(Severity severity) {
+  return severity == Severity::kError ? "error" : severity == Severity::kWarning ? "warning" : "note";
+}
+
+Report check(const trace::Trace& trace, symbols::ProgramFiles& files, const CheckSettings& settings) {
+  std::vector<CheckedProcess> processes = check_processes(trace, files, settings);
+  add_parents_calls(trace, files, processes);
+  regrade(processes, settings.rules);
 
   Report report;
-  CompilerRuns compilers;
-  for (Checked& process : processes) {
-    const size_t index = report.summary.processes.size();
-    if (process.is_compiler) compilers.add(trace.processes[index], index);
-    std::ranges::move(process.findings, std::back_inserter(report.findings));
-    report.summary.calls += process.summary.calls;
-    report.summary.is_complete = report.summary.is_complete && process.summary.is_complete;
-    report.summary.processes.push_back(std::move(process.summary));
-  }
-  compilers.settle(report, files);
-  for (const std::string& path : files.stale_modules()) {
-    report.summary.remarks.push_back("no symbols for " + path + ": it has changed or gone since the run");
-  }
-  if (settings.sift) settings.sift(report.findings);
-  report.findings = group(std::move(report.findings), settings.leaks);
-  describe_timing(report);
-  report.recount();
+  Summary& summary = report.summary;
+  std::vector<Candidate> candidates = gather(std::move(processes), summary);
+  for (const std::string& path : files.stale_modules())
+    summary.remarks.push_back("no symbols for " + path + ": it has changed or gone since the run");
+
+  // A baseline knows findings by their fingerprints, which depend on what would be shown without it.
+  settings.suppressions.apply(candidates);
+  const std::vector<Standing> without_baseline = fold(candidates);
+  settings.suppressions.account(candidates, without_baseline, summary);
+  settings.baseline.apply(add_fingerprints(candidates, without_baseline), summary);
+  add_findings(candidates, fold(candidates), report);
   return report;
 }
 

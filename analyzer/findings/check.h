@@ -2,17 +2,17 @@
 #pragma once
 
 #include <functional>
-#include <set>
 
-#include "analyzer/findings/grouping.h"
+#include "analyzer/findings/baseline.h"
+#include "analyzer/findings/suppressions.h"
 
 namespace cuvet::findings {
 
 struct CheckSettings {
-  Leaks leaks = Leaks::kAll;
-  std::set<std::string, std::less<>> disabled_rules;
-  std::function<void(double)> progress;             // given the share that is done, from one thread at a time
-  std::function<void(std::vector<Finding>&)> sift;  // may remove findings before they are grouped
+  rules::Options rules;
+  Suppressions suppressions;
+  Baseline baseline;
+  std::function<void(double)> progress;  // given the share that is done, from one thread at a time
 };
 
 // Processes are analyzed in parallel. Throws trace::Error.

@@ -5,76 +5,35 @@
 #include <algorithm>
 
 #include "analyzer/findings/stable_name.h"
-#include "analyzer/rules/describe.h"
 
 namespace cuvet::findings {
 namespace {
 
-constexpr size_t kMaxNames = 8;
-
-std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
-std::string frame_key(const Frame& frame) {
-  return frame.line != 0 ? fmt::format("{}:{};", frame.file, frame.line)
-                         : fmt::format("{}+{:x};", base_name(frame.module), frame.offset);
-}
-
-std::string user_path_key(const Place& place) {
-  std::string key;
-  for (const Frame& frame : place.stack) key += frame.party >= Party::kPackage ? frame_key(frame) : "";
-  return key;
-}
-
-// A frame with no name may lie in a statically linked runtime, and then says nothing about the caller.
-std::string line_key(const Place& place) {
-  const Frame* frame = place.frame();
-  if (frame == nullptr) return place.call.function + " " + (place.stack.empty() ? "" : place.stack.front().module);
-  return frame->line != 0 || !frame->symbol.empty() ? frame_key(*frame) : user_path_key(place);
-}
-
-void merge(Finding& into, const Finding& other) {
-  // A library call leaves several objects behind; it is still one call.
-  const bool counts_calls = into.leaked && !into.message.empty() && into.processes == other.processes;
-  into.count = counts_calls ? std::max(into.count, other.count) : into.count + other.count;
-  into.nanoseconds += other.nanoseconds;
-  if (other.gpu.watched > into.gpu.watched) into.gpu = other.gpu;
-  for (const size_t process : other.processes) {
-    if (into.processes.back() != process) into.processes.push_back(process);
+// Adds up the counts of candidates, of which siblings may have counted the same calls.
+class CallCounter {
+ public:
+  void add(const Candidate& candidate, rules::Count count) {
+    rules::Count& sum = by_siblings_[{candidate.place.call.process, candidate.siblings}];
+    sum.calls = std::max(sum.calls, count.calls);
+    sum.own += count.own;
   }
-  if (!into.leaked || !other.leaked) return;
-  into.leaked->bytes += other.leaked->bytes;
-  for (const std::string& name : other.leaked->names) {
-    std::vector<std::string>& names = into.leaked->names;
-    if (names.size() < kMaxNames && std::ranges::find(names, name) == names.end()) names.push_back(name);
-  }
-}
 
-// An object is single if no other was left by the same calls in its process, however the compiler laid them out.
-void make_notes_of_single_leaks(std::vector<Finding>& findings) {
-  const auto key_of = [](const Finding& finding) {
-    return std::tuple(finding.place.call.process, finding.subject, user_path_key(finding.place));
-  };
-  std::map<std::tuple<size_t, std::string, std::string>, uint64_t> counts;
-  for (const Finding& finding : findings) {
-    if (finding.leaked) counts[key_of(finding)] += finding.count;
+  [[nodiscard]] uint64_t calls() const {
+    uint64_t total = 0;
+    for (const auto& [siblings, sum] : by_siblings_) total += std::max(sum.calls, sum.own);
+    return total;
   }
-  for (Finding& finding : findings) {
-    if (finding.leaked && counts.at(key_of(finding)) == 1) finding.severity = Severity::kNote;
-  }
-}
 
-void describe_leak(Finding& finding) {
-  const rules::Leaked& leaked = *finding.leaked;
-  const std::string size = leaked.bytes == 0 ? "" : fmt::format(" ({})", rules::size_text(leaked.bytes));
-  if (finding.severity != Severity::kNote && finding.count == finding.processes.size() && finding.related.empty()) {
-    finding.help += "; if it is meant to last until exit, use --leaks repeated";
-  }
-  if (!finding.message.empty()) return void(finding.message += size);
-  finding.message =
-      fmt::format("{}{} {} never {}", rules::counted(finding.count, leaked.noun), size,
-                  finding.count == 1 ? "is" : "are", leaked.noun.ends_with("memory") ? "freed" : "released");
-  for (size_t i = 0; i < leaked.names.size(); ++i)
-    finding.message += fmt::format("{}`{}`", i == 0 ? ": " : ", ", leaked.names[i]);
+ private:
+  std::map<std::pair<size_t, uint32_t>, rules::Count> by_siblings_;
+};
+
+auto rank_of(const Group& group) {
+  uint64_t nanoseconds = 0;
+  for (const Candidate* member : group) nanoseconds += member->claim.cost.nanoseconds;
+  const Candidate& first = *group.front();
+  return std::tuple(-static_cast<int>(first.claim.severity), nanoseconds != 0, ~nanoseconds, first.place.call.process,
+                    first.place.call.index);
 }
 
 // FNV-1a, whose value must never change: baselines hold it.
@@ -84,57 +43,83 @@ uint64_t stable_hash(std::string_view text) {
   return hash;
 }
 
-// Nothing in it changes with a rebuild, another directory or lines added above. Like findings in one function are
-// numbered from the top, so that one more of them is one new fingerprint.
-void add_fingerprints(std::vector<Finding>& findings) {
-  std::map<std::string, std::multimap<std::pair<uint32_t, uint64_t>, Finding*>> alike;
-  for (Finding& finding : findings) {
-    const Frame* frame = finding.place.frame();
-    const Frame none;
-    const Frame& at = frame != nullptr ? *frame : none;
-    const std::string_view file = base_name(at.file.empty() ? at.module : at.file);
-    alike[fmt::format("{}\n{}\n{}\n{}\n{}", finding.rule, finding.subject, finding.place.call.function, file,
-                      stable_name(at))]
-        .emplace(std::pair(at.line, at.offset), &finding);
-  }
-  for (const auto& [key, group] : alike) {
-    size_t number = 0;
-    for (const auto& [position, finding] : group)
-      finding->fingerprint = fmt::format("{:016x}", stable_hash(fmt::format("{}\n{}", key, number++)));
-  }
-}
-
 }  // namespace
 
-std::vector<Finding> group(std::vector<Finding> findings, Leaks leaks) {
-  if (leaks == Leaks::kNone) std::erase_if(findings, [](const Finding& finding) { return finding.rule == "leak"; });
-  if (leaks == Leaks::kRepeated) make_notes_of_single_leaks(findings);
+std::vector<Group> group(std::span<Candidate* const> candidates) {
+  std::vector<Group> groups;
+  std::map<std::tuple<uint64_t, std::string_view, Severity, std::string_view>, size_t> positions;
+  for (Candidate* candidate : candidates) {
+    const rules::Claim& claim = candidate->claim;
+    const auto [position, is_new] =
+        positions.try_emplace({candidate->place.line_id(), claim.rule, claim.severity, claim.subject}, groups.size());
+    if (is_new) groups.emplace_back();
+    groups[position->second].push_back(candidate);
+  }
+  std::multimap<decltype(rank_of({})), Group*> ranked;
+  for (Group& each : groups) ranked.emplace(rank_of(each), &each);
+  std::vector<Group> sorted;
+  sorted.reserve(groups.size());
+  for (const auto& [rank, each] : ranked) sorted.push_back(std::move(*each));
+  return sorted;
+}
 
-  std::vector<Finding> groups;
-  std::map<std::tuple<std::string, Severity, std::string, std::string>, size_t> index;
-  std::set<std::string> leaking_lines;
-  for (Finding& finding : findings) {
-    if (finding.leaked && finding.severity == Severity::kError) leaking_lines.insert(line_key(finding.place));
-    const auto [entry, is_new] =
-        index.try_emplace({finding.rule, finding.severity, finding.subject, line_key(finding.place)}, groups.size());
-    if (is_new) {
-      groups.push_back(std::move(finding));
-    } else {
-      merge(groups[entry->second], finding);
+rules::Claim claim_of(const Group& group) {
+  rules::Claim claim = group.front()->claim;
+  for (const Candidate* other : std::span(group).subspan(1)) claim.merge(other->claim);
+  return claim;
+}
+
+uint64_t count_of(const Group& group) {
+  CallCounter counter;
+  for (const Candidate* member : group) counter.add(*member, member->count);
+  return counter.calls();
+}
+
+std::vector<ScopeCount> scopes_of(const Group& group) {
+  std::vector<ScopeCount> scopes;
+  std::map<std::pair<trace::ScopeKind, std::string_view>, CallCounter> counters;
+  for (const Candidate* member : group) {
+    for (const CountInScope& scope : member->scopes) {
+      const auto [counter, is_new] = counters.try_emplace({scope.kind, scope.name});
+      if (is_new) scopes.push_back({scope.kind, scope.name});
+      counter->second.add(*member, scope.count);
     }
   }
-  std::erase_if(groups, [&](const Finding& finding) {
-    return finding.rule == "growth" && leaking_lines.contains(line_key(finding.place));
-  });
-  for (Finding& finding : groups) {
-    if (finding.leaked) describe_leak(finding);
+  for (ScopeCount& scope : scopes) scope.count = counters.at({scope.kind, scope.name}).calls();
+  return scopes;
+}
+
+// Nothing in a fingerprint changes with a rebuild, another directory or lines added above. Like findings in one
+// function are numbered from the top, so that one more of them is one new fingerprint. Those that are folded come last,
+// so that they do not change the numbers of those that are shown.
+std::vector<Group> add_fingerprints(std::span<Candidate> candidates, std::span<const Standing> standings) {
+  const auto is_folded = [&](const Candidate* each) {
+    return standings[static_cast<size_t>(each - candidates.data())].kind != Standing::Kind::kOwn;
+  };
+  std::vector<Candidate*> wanted;
+  for (size_t index = 0; index < candidates.size(); ++index) {
+    if (candidates[index].filter == Filter::kNone && can_stand_alone(candidates[index], standings[index]))
+      wanted.push_back(&candidates[index]);
   }
-  // Wrong before slow, and the slow by their cost.
-  std::ranges::stable_sort(groups, {}, [](const Finding& finding) {
-    return std::tuple(-static_cast<int>(finding.severity), finding.nanoseconds != 0, ~finding.nanoseconds,
-                      finding.place.call.process, finding.place.call.index);
-  });
-  add_fingerprints(groups);
+  std::ranges::stable_sort(wanted, {}, is_folded);
+  std::vector<Group> groups = group(wanted);
+
+  std::map<std::string, std::multimap<std::tuple<bool, uint32_t, uint64_t>, const Group*>> alike;
+  for (const Group& each : groups) {
+    const Candidate& first = *each.front();
+    const Frame none;
+    const Frame& at = first.place.frame() != nullptr ? *first.place.frame() : none;
+    alike[fmt::format("{}\n{}\n{}\n{}\n{}", first.claim.rule, first.claim.subject, first.place.call.function,
+                      base_name(at.file.empty() ? at.module : at.file), stable_name(at))]
+        .emplace(std::tuple(is_folded(&first), at.line, at.offset), &each);
+  }
+  for (const auto& [key, by_position] : alike) {
+    size_t number = 0;
+    for (const auto& [position, each] : by_position) {
+      const std::string fingerprint = fmt::format("{:016x}", stable_hash(fmt::format("{}\n{}", key, number++)));
+      for (Candidate* member : *each) member->fingerprint = fingerprint;
+    }
+  }
   return groups;
 }
 

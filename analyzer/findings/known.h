@@ -1,7 +1,7 @@
 // The built-in knowledge of libraries and frameworks, from known.json.
 #pragma once
 
-#include "analyzer/findings/report.h"
+#include "analyzer/findings/place.h"
 
 namespace cuvet::findings {
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/kernels/signature.h"
+#include "analyzer/model/combine.h"
 #include "trace/names.h"
 
 namespace cuvet::findings {
@@ -51,24 +52,32 @@ bool is_kernel_wrapper(const Frame& frame, const Frame& inner) {
          inner.symbol.compare(stub + kDeviceStub.size(), name.size(), name) == 0;
 }
 
+// A frame is shared between stacks, so one that means something else in this stack is replaced by a copy.
+void reassign(std::shared_ptr<const Frame>& frame, Party party, std::string_view owner) {
+  Frame copy = *frame;
+  copy.party = party;
+  copy.owner = owner;
+  frame = std::make_shared<const Frame>(std::move(copy));
+}
+
 // The runtime and NVIDIA's libraries can be linked into the program. Their frames have no lines, and their inner ones
 // often no names, so all such frames up to a known entry point are theirs.
-void mark_static_libraries(std::vector<Frame>& frames, Ownership& ownership) {
+void mark_static_libraries(Stack& frames, rules::Caller& caller) {
   size_t marked = 0;
   bool may_be_runtime = true;
-  for (size_t i = 0; i < frames.size() && frames[i].module == frames[0].module && frames[i].file.empty(); ++i) {
-    const std::string& symbol = frames[i].symbol;
+  for (size_t i = 0; i < frames.size() && frames[i]->module == frames[0]->module && frames[i]->file.empty(); ++i) {
+    const std::string& symbol = frames[i]->symbol;
     const auto library =
         std::ranges::find_if(known().owners, [&](const Owner& owner) { return matches_any(owner.functions, symbol); });
     const bool is_runtime = may_be_runtime && (is_runtime_internal(symbol) || is_runtime_entry(symbol));
     may_be_runtime = may_be_runtime && (symbol.empty() || is_runtime_internal(symbol));
-    ownership.is_runtime_static = ownership.is_runtime_static || is_runtime;
+    caller.is_runtime_static = caller.is_runtime_static || is_runtime;
     // The user may name a function of their own like the library's; that one calls the runtime or the driver directly.
-    const bool is_library = library != known().owners.end() && i > marked && frames[i].party == Party::kUser;
+    const bool is_library = library != known().owners.end() && i > marked && frames[i]->party == Party::kUser;
     for (; (is_runtime || is_library) && marked <= i; ++marked) {
-      if (frames[marked].party != Party::kUser && frames[marked].party != Party::kPackage) continue;
-      frames[marked].party = is_runtime ? Party::kRuntime : Party::kNvidia;
-      if (is_library) frames[marked].owner = library->name;
+      if (frames[marked]->party != Party::kUser && frames[marked]->party != Party::kPackage) continue;
+      reassign(frames[marked], is_runtime ? Party::kRuntime : Party::kNvidia,
+               is_library ? std::string_view(library->name) : frames[marked]->owner);
     }
   }
 }
@@ -79,9 +88,9 @@ bool is_launcher(const Frame& frame) {
 }
 
 // The user's own line; failing that, the nearest thing to it.
-std::optional<size_t> location_in(const std::vector<Frame>& frames) {
+std::optional<size_t> location_in(const Stack& frames) {
   const auto first = [&](auto accept) -> std::optional<size_t> {
-    const auto found = std::ranges::find_if(frames, accept);
+    const auto found = std::ranges::find_if(frames, [&](const auto& frame) { return accept(*frame); });
     return found == frames.end() ? std::nullopt : std::optional(static_cast<size_t>(found - frames.begin()));
   };
   const auto has_own_line = [](const Frame& frame) {
@@ -96,26 +105,26 @@ std::optional<size_t> location_in(const std::vector<Frame>& frames) {
   return first([](const Frame& frame) { return frame.party == Party::kUser; });
 }
 
-void find_owner(OwnedPlace& owned) {
-  Ownership& ownership = owned.ownership;
-  const std::vector<Frame>& frames = owned.place.stack;
-  for (size_t i = 0; i < frames.size() && !frames[i].is_inferred; ++i) {
-    const Frame& frame = frames[i];
+void find_owner(const Stack& frames, rules::Caller& caller) {
+  for (size_t i = 0; i < frames.size() && !frames[i]->is_inferred; ++i) {
+    const Frame& frame = *frames[i];
     const bool is_entry = frame.party == Party::kNvidia
-                              ? i + 1 == frames.size() || frames[i + 1].party != Party::kNvidia
+                              ? i + 1 == frames.size() || frames[i + 1]->party != Party::kNvidia
                               : is_runtime_entry(frame.symbol) && frame.file.empty();
-    if (is_entry && frame.party != Party::kUser && !ownership.is_through_framework && !frame.function.empty())
-      owned.place.call.called_as = frame.function;
-    ownership.is_through_runtime =
-        ownership.is_through_runtime || (frame.party == Party::kRuntime && ownership.party == Party::kSystem);
+    if (is_entry && frame.party != Party::kUser && !caller.is_through_framework && !frame.function.empty())
+      caller.called_as = frame.function;
+    caller.is_through_runtime =
+        caller.is_through_runtime || (frame.party == Party::kRuntime && caller.party == Party::kSystem);
     if (frame.party <= Party::kConduit) continue;
-    if (ownership.party == Party::kSystem) ownership.party = frame.party, ownership.owner = frame.owner;
-    if (ownership.kernel_party == Party::kSystem && !is_launcher(frame)) ownership.kernel_party = frame.party;
+    if (caller.party == Party::kSystem) caller.party = frame.party, caller.owner = frame.owner;
+    if (caller.kernel_party == Party::kSystem && !is_launcher(frame)) caller.kernel_party = frame.party;
     if (frame.party == Party::kUser) break;
-    ownership.is_through_framework = ownership.is_through_framework || frame.party != Party::kNvidia;
+    caller.is_through_framework = caller.is_through_framework || frame.party != Party::kNvidia;
   }
-  if (ownership.kernel_party == Party::kSystem) ownership.kernel_party = ownership.party;
+  if (caller.kernel_party == Party::kSystem) caller.kernel_party = caller.party;
 }
+
+bool is_native_program_code(const Frame& frame) { return frame.party >= Party::kPackage && !frame.is_python; }
 
 }  // namespace
 
@@ -129,93 +138,97 @@ const Owner* Places::owner_of(const std::string& path) {
   return entry->second;
 }
 
-std::vector<Frame> Places::frames_of(const trace::Stack& stack) {
-  const trace::Definitions& definitions = trace_.definitions();
-  std::vector<Frame> frames;
-  for (const trace::StackFrame& recorded : stack) {
-    if (recorded.kind != trace::FrameKind::kNative) {
-      const std::string& function = definitions.strings[recorded.detail];
-      frames.push_back({function,
-                        function,
-                        definitions.strings[recorded.place],
-                        recorded.line,
-                        {},
-                        0,
-                        true,
-                        recorded.kind == trace::FrameKind::kInferredPython});
-      continue;
-    }
-    const trace::Module& module = definitions.modules[recorded.place];
-    for (symbols::SourceFrame& source : files_.frames(module, recorded.detail)) {
-      frames.push_back({name_for_people(source.function), std::move(source.function), std::move(source.file),
-                        source.line, module.path, recorded.detail});
-    }
-  }
-  for (size_t i = 0; i < frames.size(); ++i) {
-    Frame& frame = frames[i];
+const Stack& Places::frames_at(const trace::StackFrame& recorded) {
+  const auto [entry, is_new] = frames_.try_emplace({recorded.detail, recorded.place, recorded.line, recorded.kind});
+  if (!is_new) return entry->second;
+  const auto add = [&](Frame frame) {
     if (const Owner* owner = owner_of(path_of(frame))) frame.party = owner->party, frame.owner = owner->name;
     // Code that belongs to no file was generated at run time, or is an unwinder's mistake.
-    if (path_of(frame).empty()) frame.party = Party::kConduit;
-    if (frame.party < Party::kPackage || frame.is_python) continue;
-    if (is_borrowed_code(frame) || (i > 0 && is_kernel_wrapper(frame, frames[i - 1]))) frame.party = Party::kConduit;
+    if (path_of(frame).empty() || (is_native_program_code(frame) && is_borrowed_code(frame)))
+      frame.party = Party::kConduit;
+    entry->second.push_back(std::make_shared<const Frame>(std::move(frame)));
+  };
+  const trace::Definitions& definitions = trace_.definitions();
+  if (recorded.kind != trace::FrameKind::kNative) {
+    const std::string& function = definitions.strings[recorded.detail];
+    add({.function = function,
+         .symbol = function,
+         .file = definitions.strings[recorded.place],
+         .line = recorded.line,
+         .is_python = true,
+         .is_inferred = recorded.kind == trace::FrameKind::kInferredPython});
+    return entry->second;
+  }
+  const trace::Module& module = definitions.modules[recorded.place];
+  for (symbols::SourceFrame& source : files_.frames(module, recorded.detail)) {
+    add({name_for_people(source.function), std::move(source.function), std::move(source.file), source.line, module.path,
+         recorded.detail});
+  }
+  return entry->second;
+}
+
+Stack Places::frames_of(const trace::Stack& stack) {
+  Stack frames;
+  frames.reserve(stack.size());
+  for (const trace::StackFrame& recorded : stack) std::ranges::copy(frames_at(recorded), std::back_inserter(frames));
+  for (size_t i = 1; i < frames.size(); ++i) {
+    if (is_native_program_code(*frames[i]) && is_kernel_wrapper(*frames[i], *frames[i - 1]))
+      reassign(frames[i], Party::kConduit, frames[i]->owner);
   }
   return frames;
 }
 
 const OwnedPlace& Places::of_stack(uint32_t stack, trace::Route route) {
   const auto [entry, is_new] = stacks_.try_emplace({stack, route});
-  OwnedPlace& owned = entry->second;
-  if (!is_new) return owned;
-  std::vector<Frame>& frames = owned.place.stack = frames_of(trace_.definitions().stacks[stack]);
-  mark_static_libraries(frames, owned.ownership);
+  if (!is_new) return entry->second;
+  auto& [place, caller] = entry->second;
+  place.stack = frames_of(trace_.definitions().stacks[stack]);
+  mark_static_libraries(place.stack, caller);
   // In a stripped program, only the way in which it found the function shows that the runtime made the call.
-  if (!frames.empty() && frames[0].symbol.empty() && route == trace::Route::kProcAddress)
-    owned.ownership.is_runtime_static = true;
-  owned.ownership.is_through_runtime = owned.ownership.is_runtime_static;
-  find_owner(owned);
-  owned.place.location = location_in(frames);
-  return owned;
-}
-
-OwnedPlace Places::of(const model::Site& site) {
-  OwnedPlace owned = of_stack(site.stack, site.function->route);
-  const trace::ThreadInfo& thread = trace_.thread(site.thread);
-  CallInfo& call = owned.place.call;
-  call = {site.function->name,
-          std::move(call.called_as),
-          site.returned ? trace::result_name(site.function->library, site.result) : "",
-          site.index,
-          site.time,
-          process_,
-          trace_.pid(),
-          site.thread,
-          thread.id,
-          thread.name};
-  if (const Frame* frame = owned.place.frame(); frame != nullptr && frame->line != 0)
-    owned.place.source = files_.source(frame->file, frame->line);
-  return owned;
-}
-
-const Intended* intended(const Finding& finding, const OwnedPlace& owned) {
-  const auto allows = [](const Patterns& patterns, std::string_view text) {
-    return patterns.empty() || matches_any(patterns, text);
-  };
-  const auto has_frame = [](const Place& place, const Patterns& patterns) {
-    return std::ranges::any_of(place.stack, [&](const Frame& frame) {
-      return matches_any(patterns, frame.function) || matches_any(patterns, path_of(frame));
-    });
-  };
-  const CallInfo& call = owned.place.call;
-  for (const Intended& entry : known().intended) {
-    if (!matches_any(entry.owners, owned.ownership.owner) || !matches_any(entry.rules, finding.rule)) continue;
-    if (!allows(entry.calls, call.function) || !allows(entry.results, call.result)) continue;
-    if (!entry.frames.empty() && !has_frame(owned.place, entry.frames)) continue;
-    // The first related call is the other party; those after it are history.
-    if (entry.related_frames.empty() ||
-        (!finding.related.empty() && has_frame(finding.related.front().place, entry.related_frames)))
-      return &entry;
+  if (!place.stack.empty() && place.stack[0]->symbol.empty() && route == trace::Route::kProcAddress)
+    caller.is_runtime_static = true;
+  caller.is_through_runtime = caller.is_runtime_static;
+  find_owner(place.stack, caller);
+  place.call.called_as = caller.called_as;
+  place.location = location_in(place.stack);
+  caller.path = place.path_id();
+  if (const Frame* frame = place.frame()) {
+    caller.line_party = frame->party;
+    caller.line = model::combine(place.line_id(), frame->offset);
   }
-  return nullptr;
+  return entry->second;
+}
+
+Place Places::of(const model::Site& site) {
+  Place place = of_stack(site.stack, site.function->route).place;
+  const trace::ThreadInfo& thread = trace_.thread(site.thread);
+  place.call = {site.function->name,
+                std::move(place.call.called_as),
+                site.returned ? trace::result_name(site.function->library, site.result) : "",
+                site.index,
+                site.time,
+                process_,
+                trace_.pid(),
+                site.thread,
+                thread.id,
+                thread.name};
+  add_source(place);
+  return place;
+}
+
+void Places::point_at(Place& place, const rules::CompiledLine& compiled) {
+  place.stack = {std::make_shared<const Frame>(
+      Frame{.function = "<compiled code>", .file = compiled.file, .line = compiled.line})};
+  place.location = 0;
+  add_source(place);
+}
+
+void Places::add_source(Place& place) {
+  const Frame* frame = place.frame();
+  if (frame == nullptr || frame->line == 0) return;
+  auto& source = sources_[{frame->file, frame->line}];
+  if (source == nullptr) source = std::make_shared<const symbols::SourceLines>(files_.source(frame->file, frame->line));
+  place.source = source;
 }
 
 }  // namespace cuvet::findings

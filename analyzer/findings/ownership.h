@@ -8,21 +8,9 @@
 
 namespace cuvet::findings {
 
-struct Ownership {
-  // Of the first frame outside the runtime and whatever only passes calls on; kSystem if there is none.
-  Party party = Party::kSystem;
-  std::string_view owner;
-  Party kernel_party = Party::kSystem;  // the same, also past the frames that only launch
-  bool is_through_runtime = false;
-  bool is_runtime_static = false;
-  bool is_through_framework = false;
-
-  [[nodiscard]] bool is_users() const { return party == Party::kUser || party == Party::kPackage; }
-};
-
 struct OwnedPlace {
   Place place;
-  Ownership ownership;
+  rules::Caller caller;
 };
 
 class Places {
@@ -30,22 +18,26 @@ class Places {
   Places(const trace::ProcessTrace& trace, size_t process, symbols::ProgramFiles& files)
       : trace_(trace), process_(process), files_(files) {}
 
-  OwnedPlace of(const model::Site& site);
-  // Without source lines.
+  Place of(const model::Site& site);
+  // Without the call and the source lines.
   const OwnedPlace& of_stack(uint32_t stack, trace::Route route);
+  // Replaces the place's stack by a line of the code that was being compiled.
+  void point_at(Place& place, const rules::CompiledLine& compiled);
 
  private:
-  std::vector<Frame> frames_of(const trace::Stack& stack);
+  Stack frames_of(const trace::Stack& stack);
+  const Stack& frames_at(const trace::StackFrame& recorded);
   const Owner* owner_of(const std::string& path);
+  void add_source(Place& place);
 
   const trace::ProcessTrace& trace_;
   size_t process_;
   symbols::ProgramFiles& files_;
   std::map<std::pair<uint32_t, trace::Route>, OwnedPlace> stacks_;
+  // Several for one address if code was inlined there.
+  std::map<std::tuple<uint64_t, uint64_t, uint32_t, trace::FrameKind>, Stack> frames_;
+  std::map<std::pair<std::string, uint32_t>, std::shared_ptr<const symbols::SourceLines>> sources_;
   std::unordered_map<std::string, const Owner*> owners_;
 };
-
-// Why the call's owner does this on purpose, if it does.
-const Intended* intended(const Finding& finding, const OwnedPlace& owned);
 
 }  // namespace cuvet::findings

@@ -20,14 +20,14 @@ std::string ProcessKernels::stored_image(uint32_t image) {
   return {bytes.begin(), bytes.end()};
 }
 
-const kernels::KernelCode* ProcessKernels::code(uint32_t kernel) {
-  const auto [entry, is_new] = codes_.try_emplace(kernel);
-  if (const auto ptx = is_new ? ptx_of(kernel) : std::nullopt) {
-    std::vector<kernels::ParameterSlot> layout;
-    for (const auto& [offset, size] : trace_.definitions().kernels[kernel].parameters) layout.push_back({offset, size});
-    entry->second = kernels::KernelCode::parse(*ptx, trace_.definitions().kernel_name(kernel), layout);
-  }
-  return entry->second ? &*entry->second : nullptr;
+std::variant<kernels::KernelCode, accesses::Unchecked> ProcessKernels::code(uint32_t kernel) {
+  const std::optional<std::string> ptx = ptx_of(kernel);
+  if (!ptx) return accesses::Unchecked::kNoCode;
+  std::vector<kernels::ParameterSlot> layout;
+  for (const auto& [offset, size] : trace_.definitions().kernels[kernel].parameters) layout.push_back({offset, size});
+  auto parsed = kernels::KernelCode::parse(*ptx, trace_.definitions().kernel_name(kernel), layout);
+  if (!parsed) return accesses::Unchecked::kCodeNotUnderstood;
+  return std::move(*parsed);
 }
 
 kernels::ParameterType ProcessKernels::parameter_type(uint32_t kernel, uint32_t parameter) {

@@ -5,71 +5,26 @@
 #include <string>
 #include <vector>
 
-#include "analyzer/rules/observation.h"
-#include "analyzer/symbols/program_files.h"
+#include "analyzer/accesses/coverage.h"
+#include "analyzer/findings/place.h"
+#include "analyzer/rules/describe.h"
 
 namespace cuvet::findings {
 
 using rules::Severity;
 std::string_view name_of(Severity severity);
 
-// Whose code a frame is.
-enum class Party : uint8_t {
-  kSystem,     // the C library, Python itself
-  kRuntime,    // the CUDA runtime
-  kConduit,    // passes calls on for its caller: bindings, headers, generated stubs
-  kNvidia,     // one of NVIDIA's libraries
-  kFramework,  // a framework that cuvet knows
-  kPackage,    // any other installed package
-  kUser,
+struct ScopeCount {
+  trace::ScopeKind kind;
+  std::string name;
+  uint64_t count = 0;
 };
 
-struct Frame {
-  std::string function;  // for people; empty if unknown
-  std::string symbol;    // as the linker knows it
-  std::string file;
-  uint32_t line = 0;
-  std::string module;
-  uint64_t offset = 0;
-  bool is_python = false;
-  bool is_inferred = false;  // a Python frame of the thread that waits for this one
-  Party party = Party::kUser;
-  std::string_view owner;  // the name of the library or framework
-};
-
-struct CallInfo {
-  std::string function;
-  std::string called_as;  // what the user wrote, such as cudaFree, if that is another name
-  std::string result;     // empty if it did not return
-  uint64_t index = 0;
-  uint64_t time = 0;
-  size_t process = 0;  // an index into the summary's processes
-  uint64_t pid = 0;
-  uint32_t thread = 0;  // counted from 1
-  uint64_t thread_id = 0;
-  std::string thread_name;
-};
-
-// A call with its stack, innermost frame first.
-struct Place {
-  CallInfo call;
-  std::vector<Frame> stack;
-  std::optional<size_t> location;  // the user's own frame
-  symbols::SourceLines source;     // around it
-
-  [[nodiscard]] const Frame* frame() const { return location ? &stack[*location] : nullptr; }
-};
-
-struct RelatedPlace {
-  std::string about;
-  std::string verb;
-  Place place;
-};
-
-// In nanoseconds, while a slow pattern went on. Both are 0 without --gpu-timing.
-struct GpuUse {
-  uint64_t watched = 0;
-  uint64_t idle = 0;
+// One chain of the user's functions that leads to a finding's line.
+struct CallerPath {
+  std::vector<std::string> functions;  // innermost first, without the finding's own
+  size_t ways = 0;                     // how many sequences of lines lead through them
+  uint64_t count = 0;
 };
 
 struct Finding {
@@ -77,21 +32,38 @@ struct Finding {
   Severity severity = Severity::kError;
   std::string message;
   std::string help;
-  std::string subject;
   std::string fingerprint;
   uint64_t count = 0;
-  uint64_t nanoseconds = 0;
   Place place;
   std::vector<std::string> details;
   std::vector<RelatedPlace> related;
   std::vector<size_t> processes;  // all that had it
-  std::optional<rules::Leaked> leaked;
+  std::vector<ScopeCount> scopes;
   std::vector<std::string> ranges;  // the NVTX ranges around its first call, outermost first
-  // Of a slow pattern:
-  std::vector<rules::Period> periods;
-  int device = model::kNoDevice;
+  std::vector<CallerPath> callers;
+  std::vector<Finding> consequences;  // those that would be shown if this one were hidden
+  std::optional<uint64_t> bytes;
+  rules::Cost cost;
   double share_of_run = 0;
-  GpuUse gpu;
+  bool names_devices = false;
+  std::string_view advice_if_minor;
+
+  // It is usually harmless, so people are shown it last and short.
+  [[nodiscard]] bool is_minor() const { return !advice_if_minor.empty(); }
+};
+
+// The memory that a process had when it ended.
+struct Holdings {
+  struct Holder {
+    Place place;
+    rules::Thing first;
+    uint64_t blocks = 0;
+    uint64_t bytes = 0;
+  };
+
+  uint64_t blocks = 0;
+  uint64_t bytes = 0;
+  std::vector<Holder> holders;  // the few lines that held most
 };
 
 struct Gpu {
@@ -119,6 +91,7 @@ struct ProcessSummary {
   std::vector<std::string> remarks;  // what is missing and what was not checked
   std::vector<Place> unfinished;     // calls that had not returned
   std::vector<Place> polling;        // queries that a thread keeps making
+  Holdings held;                     // only if it was killed or crashed
 };
 
 struct Summary {
@@ -128,6 +101,7 @@ struct Summary {
   uint64_t suppressed = 0;
   uint64_t calls = 0;
   bool is_complete = true;
+  accesses::Coverage coverage;
   std::vector<ProcessSummary> processes;
   std::vector<std::string> remarks;  // about the whole run
 };
@@ -135,9 +109,6 @@ struct Summary {
 struct Report {
   std::vector<Finding> findings;  // the most severe first
   Summary summary;
-
-  // Counts the findings of each severity into the summary.
-  void recount();
 };
 
 }  // namespace cuvet::findings

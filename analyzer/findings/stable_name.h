@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "analyzer/findings/report.h"
+#include "analyzer/findings/place.h"
 
 namespace cuvet::findings {
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "analyzer/findings/callers.h"
 #include "analyzer/findings/known.h"
 #include "analyzer/findings/stable_name.h"
 #include "analyzer/rules/describe.h"
@@ -19,6 +20,8 @@ namespace {
 
 constexpr size_t kMaxQuotedBytes = 80;
 constexpr size_t kMaxLineBytes = 65536;
+constexpr size_t kMaxGeneratedCallers = 16;
+constexpr std::string_view kCalledFrom = " <- ";
 
 bool is_control(char c) { return static_cast<uint8_t>(c) < 0x20 || c == 0x7f; }
 
@@ -36,19 +39,13 @@ std::string glob_of(std::string_view pattern) {
   return fmt::format("{}{}{}", starts ? "" : "*", pattern, ends ? "" : "*");
 }
 
-auto position_of(const Place& place) {
-  const Frame* frame = place.frame();
-  return frame == nullptr ? std::string()
-                          : fmt::format("{}+{}:{}", frame->module, frame->offset, frame->line) + frame->file;
-}
-
 // Whatever reading the file would change becomes a wildcard.
 std::string literal(std::string_view name) {
   const bool survives = text::plain_text(name) == name;
   std::string pattern;
   for (const char c : name) {
-    const bool starts_comment = c == '#' && pattern.ends_with(' ');
-    pattern += is_control(c) || starts_comment || (!survives && static_cast<uint8_t>(c) >= 0x80) ? '?' : c;
+    const bool has_meaning = (c == '#' && pattern.ends_with(' ')) || (c == '-' && pattern.ends_with(" <"));
+    pattern += is_control(c) || has_meaning || (!survives && static_cast<uint8_t>(c) >= 0x80) ? '?' : c;
   }
   return pattern;
 }
@@ -68,15 +65,50 @@ std::string pattern_for(const Place& place) {
     const bool needs_file = (name.starts_with('<') || name == "operator()") && !frame->file.empty();
     return "@" + (needs_file ? ending_of(frame->file + ":" + name) : fmt::format("^{}$", literal(name)));
   }
-  const auto library =
-      std::ranges::find_if(place.stack, [](const Frame& frame) { return frame.party > Party::kConduit; });
-  if (library != place.stack.end()) return file_pattern(*library);
-  return place.stack.empty() || place.stack.front().module.empty() ? "*" : file_pattern(place.stack.front());
+  if (const Frame* library = place.first_owned_frame()) return file_pattern(*library);
+  return place.stack.empty() || place.stack.front()->module.empty() ? "*" : file_pattern(*place.stack.front());
+}
+
+// The comments above each entry. They are sorted, so that the file changes little from run to run.
+using Generated = std::map<std::string, std::set<std::string>>;
+
+void generate(const Finding& finding, Generated& entries) {
+  const std::string own = fmt::format("{}:{}", finding.rule, pattern_for(finding.place));
+  if (finding.callers.empty()) entries[own].insert(literal(finding.message));
+  for (const CallerPath& path : finding.callers) {
+    std::string entry = own;
+    for (const std::string& function :
+         std::span(path.functions).first(std::min(path.functions.size(), kMaxGeneratedCallers)))
+      entry += fmt::format("{}^{}$", kCalledFrom, literal(function));
+    entries[entry].insert(literal(finding.message));
+  }
 }
 
 }  // namespace
 
-bool Suppressions::Entry::covers(const Place& place) const {
+void Suppressions::Entry::set_pattern(std::string_view pattern) {
+  std::vector<std::string> globs;
+  for (size_t end = 0; is_for_own_frame && (end = pattern.find(kCalledFrom)) != std::string_view::npos;) {
+    globs.push_back(glob_of(text::trimmed(pattern.substr(0, end))));
+    pattern.remove_prefix(end + kCalledFrom.size());
+  }
+  globs.push_back(glob_of(text::trimmed(pattern)));
+  glob = globs.front();
+  caller_globs.assign(globs.begin() + 1, globs.end());
+}
+
+bool Suppressions::Entry::covers_callers(const Place& place, Fit fit) const {
+  if (caller_globs.empty()) return true;
+  const auto fits = [](const Frame* frame, const std::string& caller) {
+    return matches(caller, frame->function) || matches(caller, stable_name(*frame));
+  };
+  std::vector<const Frame*> callers = callers_of(place);
+  if (fit == Fit::kWithSomeMissing) return is_subsequence(callers, caller_globs, fits);
+  callers.resize(std::min(callers.size(), caller_globs.size()));
+  return std::ranges::equal(callers, caller_globs, fits);
+}
+
+bool Suppressions::Entry::covers(const Place& place, Fit fit) const {
   const auto fits = [&](const Frame& frame) {
     return std::ranges::any_of(std::initializer_list{&frame.function, &frame.symbol, &frame.file, &frame.module},
                                [&](const std::string* name) { return !name->empty() && matches(glob, *name); });
@@ -85,16 +117,19 @@ bool Suppressions::Entry::covers(const Place& place) const {
     const Frame* own = place.frame();
     if (own == nullptr) return false;
     const std::string name = stable_name(*own);
-    return fits(*own) || (!name.empty() && (matches(glob, name) || matches(glob, own->file + ":" + name)));
+    return (fits(*own) || (!name.empty() && (matches(glob, name) || matches(glob, own->file + ":" + name)))) &&
+           covers_callers(place, fit);
   }
-  return glob.find_first_not_of('*') == std::string::npos || std::ranges::any_of(place.stack, fits);
+  return glob.find_first_not_of('*') == std::string::npos ||
+         std::ranges::any_of(place.stack, [&](const auto& frame) { return fits(*frame); });
 }
 
-bool Suppressions::Entry::covers(const Finding& finding) const {
-  if (finding.severity == Severity::kNote || (!rule.empty() && rule != finding.rule)) return false;
-  // Which side of a race comes second can be chance.
-  return covers(finding.place) ||
-         (finding.rule == "stream-race" && !finding.related.empty() && covers(finding.related.front().place));
+bool Suppressions::Entry::covers(const Candidate& candidate, Fit fit) const {
+  if (candidate.claim.severity == Severity::kNote || (!rule.empty() && rule != candidate.claim.rule)) return false;
+  // Which of two sides comes second can be chance.
+  return covers(candidate.place, fit) || std::ranges::any_of(candidate.related, [&](const RelatedPlace& related) {
+           return related.role == rules::Role::kOtherSide && covers(related.place, fit);
+         });
 }
 
 void Suppressions::add(std::string_view text, const std::string& file, const RuleNamer& rule_named) {
@@ -117,7 +152,7 @@ void Suppressions::add(std::string_view text, const std::string& file, const Rul
                                        text::first_bytes(line, kMaxQuotedBytes)));
       }
       if (rule != "*") entry.rule = rule_named(text::first_bytes(rule, kMaxQuotedBytes));
-      entry.glob = glob_of(pattern);
+      entry.set_pattern(pattern);
       entry.written =
           fmt::format("{}:{}{}", rule == "*" ? rule : entry.rule, entry.is_for_own_frame ? "@" : "", pattern);
     } catch (const trace::Error& error) {
@@ -127,41 +162,56 @@ void Suppressions::add(std::string_view text, const std::string& file, const Rul
   }
 }
 
-void Suppressions::sift(std::vector<Finding>& ungrouped, Leaks leaks) {
-  std::set<std::string> hidden_leaks;
-  for (Entry& entry : entries_) {
-    const auto covered =
-        std::ranges::stable_partition(ungrouped, [&](const Finding& each) { return !entry.covers(each); });
-    std::vector<Finding> hidden(std::move_iterator(covered.begin()), std::move_iterator(covered.end()));
-    ungrouped.erase(covered.begin(), covered.end());
-    for (const Finding& finding : hidden) {
-      if (finding.leaked && leaks != Leaks::kNone) hidden_leaks.insert(position_of(finding.place));
-    }
-    entry.hits = group(std::move(hidden), leaks).size();
+bool Suppressions::apply(size_t entry, Fit fit, std::span<Candidate> candidates) const {
+  bool is_used = false;
+  for (Candidate& candidate : candidates) {
+    if (candidate.filter != Filter::kNone || !entries_[entry].covers(candidate, fit)) continue;
+    candidate.filter = Filter::kSuppressed;
+    candidate.suppression = entry;
+    is_used = true;
   }
-  // A leak stands for the growth that it causes, so hiding it must not bring that to light.
-  std::erase_if(ungrouped, [&](const Finding& finding) {
-    return finding.rule == "growth" && finding.place.location && hidden_leaks.contains(position_of(finding.place));
-  });
+  return is_used;
 }
 
-void Suppressions::account(Summary& summary) const {
-  for (const Entry& entry : entries_) {
-    summary.suppressed += entry.hits;
-    summary.remarks.push_back(entry.hits == 0 ? fmt::format("unused suppression `{}` ({})", entry.written, entry.origin)
-                                              : fmt::format("suppression `{}` ({}) hid {}", entry.written, entry.origin,
-                                                            rules::counted(entry.hits, "finding")));
+void Suppressions::apply(std::span<Candidate> candidates) const {
+  std::vector<size_t> unused;
+  for (size_t entry = 0; entry < entries_.size(); ++entry) {
+    if (!apply(entry, Fit::kInOrder, candidates) && !entries_[entry].caller_globs.empty()) unused.push_back(entry);
+  }
+  // A tail call leaves no frame, so an optimised build can lack a caller that an entry names.
+  for (const size_t entry : unused) apply(entry, Fit::kWithSomeMissing, candidates);
+}
+
+void Suppressions::account(std::span<Candidate> candidates, std::span<const Standing> standings,
+                           Summary& summary) const {
+  std::vector<std::vector<Candidate*>> hidden(entries_.size());
+  std::vector<Candidate*> all_hidden;
+  for (size_t index = 0; index < candidates.size(); ++index) {
+    Candidate& each = candidates[index];
+    if (each.filter != Filter::kSuppressed || !can_stand_alone(each, standings[index])) continue;
+    hidden[each.suppression].push_back(&each);
+    all_hidden.push_back(&each);
+  }
+  summary.suppressed += group(all_hidden).size();
+  for (size_t index = 0; index < entries_.size(); ++index) {
+    const Entry& entry = entries_[index];
+    const size_t hits = group(hidden[index]).size();
+    summary.remarks.push_back(hits == 0 ? fmt::format("unused suppression `{}` ({})", entry.written, entry.origin)
+                                        : fmt::format("suppression `{}` ({}) hid {}", entry.written, entry.origin,
+                                                      rules::counted(hits, "finding")));
   }
 }
 
 std::string suppressions_for(const Report& report) {
-  // Sorted, so that the file changes little from run to run.
-  std::map<std::string, std::set<std::string>> messages;
+  Generated messages;
   for (const Finding& finding : report.findings) {
-    if (finding.severity != Severity::kNote)
-      messages[fmt::format("{}:{}", finding.rule, pattern_for(finding.place))].insert(literal(finding.message));
+    if (finding.severity == Severity::kNote) continue;
+    generate(finding, messages);
+    for (const Finding& consequence : finding.consequences) generate(consequence, messages);
   }
-  std::string text = "# For cuvet --suppressions. With @, a pattern matches only the frame that a finding points at.\n";
+  std::string text =
+      "# For cuvet --suppressions. With @, a pattern matches only the frame that a finding points at,\n"
+      "# and each <- names the next of your functions that calls it.\n";
   for (const auto& [entry, comments] : messages) {
     text += '\n';
     for (const std::string& comment : comments) text += fmt::format("# {}\n", comment);

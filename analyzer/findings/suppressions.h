@@ -15,25 +15,33 @@ class Suppressions {
   // `text` is plain text, and `file` names it in messages. Throws trace::Error with the file and the line.
   void add(std::string_view text, const std::string& file, const RuleNamer& rule_named);
 
-  // Removes the errors and warnings that match. This comes before grouping, which keeps one stack of many: a pattern
-  // that names one caller of a function must not hide its other callers.
-  void sift(std::vector<Finding>& ungrouped, Leaks leaks);
+  // Filters out the errors and warnings that match. Each stack is judged by itself: a pattern that names one caller of
+  // a function must not hide its other callers.
+  void apply(std::span<Candidate> candidates) const;
 
   // Says what each entry hid, and which are unused.
-  void account(Summary& summary) const;
+  void account(std::span<Candidate> candidates, std::span<const Standing> standings, Summary& summary) const;
 
  private:
+  // How the entry's callers must fit those of a place.
+  enum class Fit : uint8_t { kInOrder, kWithSomeMissing };
+
   struct Entry {
     std::string origin;  // file:line
     std::string written;
     std::string rule;  // empty for any
     std::string glob;
     bool is_for_own_frame = false;
-    uint64_t hits = 0;
+    std::vector<std::string> caller_globs;  // innermost first
 
-    [[nodiscard]] bool covers(const Place& place) const;
-    [[nodiscard]] bool covers(const Finding& finding) const;
+    void set_pattern(std::string_view pattern);
+    [[nodiscard]] bool covers_callers(const Place& place, Fit fit) const;
+    [[nodiscard]] bool covers(const Place& place, Fit fit) const;
+    [[nodiscard]] bool covers(const Candidate& candidate, Fit fit) const;
   };
+
+  // Returns whether the entry hid anything.
+  bool apply(size_t entry, Fit fit, std::span<Candidate> candidates) const;
 
   std::vector<Entry> entries_;
 };

@@ -40,6 +40,11 @@ bool signals_unseen(const Step& step, const Object* event) {
 
 }  // namespace
 
+void Model::replay(const trace::ScopeEdge& edge, Observer& observer) {
+  if (const std::optional<Scope> ended = scopes_.apply(edge))
+    observer.scope_ended(*ended, std::max(ended->start, edge.time));
+}
+
 void Model::replay(const trace::Call& call, Observer& observer) {
   observer_ = &observer;
   streams_.set_time(call.enter);
@@ -48,6 +53,7 @@ void Model::replay(const trace::Call& call, Observer& observer) {
   }
   step_.call = &call;
   step_.site = site_of(call);
+  step_.site.scopes = scopes_.path_of(call.thread);
   for (const decode::Action& action : decoder_.decode(call)) {
     objects_.tidy([&](const Object& object) {
       if (object.is_alive()) observer.ended(object);

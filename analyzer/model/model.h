@@ -17,6 +17,7 @@ class Observer {
   virtual void inspect(const Step& /*step*/) {}
   virtual void created(const Object& /*object*/) {}
   virtual void ended(const Object& /*object*/) {}
+  virtual void scope_ended(const Scope& /*scope*/, uint64_t /*time*/) {}
 };
 
 class Model {
@@ -24,6 +25,7 @@ class Model {
   explicit Model(const trace::Definitions& definitions) : definitions_(definitions) {}
 
   void replay(const trace::Call& call, Observer& observer);
+  void replay(const trace::ScopeEdge& edge, Observer& observer);
 
   // Shows the observer a plain getter. That has no place in time, so it must not change the model.
   void look_at(const trace::Call& call, Observer& observer);
@@ -32,6 +34,7 @@ class Model {
   [[nodiscard]] const Objects& objects() const { return objects_; }
   [[nodiscard]] const Ordering& ordering() const { return streams_.ordering(); }
   [[nodiscard]] const Graphs& graphs() const { return graphs_; }
+  [[nodiscard]] const Scopes& scopes() const { return scopes_; }
 
   // Whether work in `context` may dereference the block's addresses. True when in doubt.
   [[nodiscard]] bool can_access(const Object& context, const Object& block) const;
@@ -77,6 +80,7 @@ class Model {
   Objects objects_;
   Streams streams_;
   Graphs graphs_;
+  Scopes scopes_;
   std::map<std::pair<ObjectId, uint32_t>, ObjectId>
       default_streams_;  // by context and thread; thread 0 is the legacy one
   std::map<int, ObjectId> primary_contexts_;

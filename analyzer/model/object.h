@@ -5,6 +5,7 @@
 #include <string>
 
 #include "analyzer/decode/operation.h"
+#include "analyzer/model/scopes.h"
 #include "trace/reader/definitions.h"
 
 namespace cuvet::model {
@@ -23,6 +24,7 @@ struct Site {
   uint32_t thread = 0;
   uint32_t result = 0;
   bool returned = true;
+  ScopePath scopes = ScopePath::kNone;
 
   explicit operator bool() const { return function != nullptr; }
 };

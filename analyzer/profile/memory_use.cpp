@@ -48,10 +48,10 @@ std::vector<Holder> by_line(std::vector<Holder> stacks) {
 }  // namespace
 
 CallSite call_site_of(const model::Site& site, findings::Places& places) {
-  const auto& [place, ownership] = places.of_stack(site.stack, site.function->route);
+  const auto& [place, caller] = places.of_stack(site.stack, site.function->route);
   return {place.call.called_as.empty() ? site.function->name : place.call.called_as,
           place.location ? std::optional(*place.frame()) : std::nullopt,
-          ownership.is_users() ? std::string_view() : ownership.owner};
+          caller.is_users() ? std::string_view() : caller.owner};
 }
 
 MemoryUse::Share& MemoryUse::Device::share_of(const model::Site& site) {

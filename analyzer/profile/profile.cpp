@@ -80,9 +80,11 @@ class Profiler : public model::Observer {
 
   Profile run(symbols::ProgramFiles& files) {
     trace::CallReader reader(trace_, trace::Getters::kInclude);
-    while (const trace::Call* call = reader.next()) replay(*call);
+    while (const std::optional<trace::Event> event = reader.next_event())
+      std::visit([&](const auto* each) { replay(*each); }, *event);
     spans_.finish();
-    trace::for_each_range(trace_, [&](const trace::NvtxRange& range) { add_range(range); });
+    for (const model::Scope& scope : model_.scopes().still_open())
+      scope_ended(scope, std::max(profile_.end, scope.start));
 
     findings::Places places(trace_, 0, files);
     profile_.process = findings::summarize(trace_, files);
@@ -147,6 +149,8 @@ class Profiler : public model::Observer {
       opened = context.created;
     }
   };
+
+  void replay(const trace::ScopeEdge& edge) { model_.replay(edge, *this); }
 
   void replay(const trace::Call& call) {
     const trace::Function& function = *call.function;
@@ -223,8 +227,7 @@ class Profiler : public model::Observer {
                is_kernel ? Category::kKernel : Category::kCopy, call});
   }
 
-  void add_range(const trace::NvtxRange& range) {
-    const uint64_t end = range.end == trace::NvtxRange::kNeverEnded ? std::max(profile_.end, range.start) : range.end;
+  void scope_ended(const model::Scope& range, uint64_t end) override {
     const std::string& name = trace_.definitions().strings[range.name];
     const std::string_view key =
         ranges_.size() < kMaxRangeNames || ranges_.contains(name) ? std::string_view(name) : "(other ranges)";

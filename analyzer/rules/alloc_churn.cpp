@@ -13,9 +13,26 @@ bool has_no_pool(MemoryKind kind) {
          kind == MemoryKind::kRegistered;
 }
 
-class AllocChurn : public Rule {
+struct Churned {
+  MemoryKind kind;
+  bool were_pools_off;
+
+  [[nodiscard]] Words words() const {
+    Words words{fmt::format("{} is allocated and freed over and over", model::noun_of(Kind::kMemory, kind)),
+                "allocate once and reuse the block"};
+    if (kind == MemoryKind::kDevice) words.help += ", or take it from a pool with cuMemAllocAsync or cudaMallocAsync";
+    if (kind == MemoryKind::kRegistered) {
+      words = {"host memory is registered and unregistered over and over",
+               "register it once and keep it, or copy through a pinned buffer"};
+    }
+    if (were_pools_off) words.help = "caching allocators were turned off for this run, by --no-pools or by the program";
+    return words;
+  }
+};
+
+class AllocChurn : public SlowPatternRule {
  public:
-  using Rule::Rule;
+  using SlowPatternRule::SlowPatternRule;
 
   void inspect(const Step& step) override {
     const auto* allocate = step.as<decode::Allocate>();
@@ -42,24 +59,14 @@ class AllocChurn : public Rule {
 
   void finish() override {
     const std::string_view no_pools = model.definitions().property("no_pools");
+    const bool were_pools_off = !no_pools.empty() && no_pools != "0";
     for (const auto& [stack, source] : sources_) {
       if (source.reusable < kLeastReusable || source.waste.nanoseconds() < kLeastWaste) continue;
-      const std::string_view noun = model::noun_of(Kind::kMemory, source.kind);
-      const bool is_registered = source.kind == MemoryKind::kRegistered;
-      Observation observation = source.waste.warning(
-          name,
-          is_registered ? "host memory is registered and unregistered over and over"
-                        : fmt::format("{} is allocated and freed over and over", noun),
-          is_registered ? "register it once and keep it, or copy through a pinned buffer"
-          : source.kind == MemoryKind::kDevice
-              ? "allocate once and reuse the block, or take it from a pool with cuMemAllocAsync or cudaMallocAsync"
-              : "allocate once and reuse the block");
-      observation.subject = noun;
-      observation.related.push_back({"the first block", is_registered ? "unregistered" : "freed", source.first_free});
-      if (!no_pools.empty() && no_pools != "0") {
-        observation.severity = Severity::kNote;
-        observation.help = "caching allocators were turned off for this run, by --no-pools or by the program";
-      }
+      Observation observation = wasted(source.waste, Churned{source.kind, were_pools_off});
+      observation.claim.subject = model::noun_of(Kind::kMemory, source.kind);
+      observation.related.push_back(
+          {"the first block", source.kind == MemoryKind::kRegistered ? "unregistered" : "freed", source.first_free});
+      if (were_pools_off) observation.at_most(Severity::kNote);
       reporter.add(std::move(observation));
     }
   }

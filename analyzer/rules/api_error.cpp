@@ -1,6 +1,7 @@
 // See docs/rules/api-error.md.
 #include "analyzer/rules/evidence.h"
 #include "analyzer/rules/retries.h"
+#include "analyzer/text/strings.h"
 
 namespace cuvet::rules {
 namespace {
@@ -40,7 +41,13 @@ bool invites_another_try(const Step& step) {
          (step.call->has(trace::Role::kImage) && step.as<decode::Create>() != nullptr);
 }
 
-std::string bad_shape(const decode::Launch& launch) {
+struct LaunchShape {
+  decltype(decode::Launch::grid) grid;
+  decltype(decode::Launch::block) block;
+  uint64_t shared_bytes;
+};
+
+std::string bad_shape(const LaunchShape& launch) {
   for (size_t axis = 0; axis < 3; ++axis) {
     const char name = "xyz"[axis];
     if (launch.grid[axis] == 0 || launch.grid[axis] > kMaxGrid[axis]) {
@@ -61,52 +68,79 @@ std::string bad_shape(const decode::Launch& launch) {
       launch.shared_bytes, kDefaultSharedBytes);
 }
 
+struct FailedCall {
+  Actor actor;
+  std::string result;
+  bool is_out_of_memory = false;
+  bool is_before_init = false;
+  std::string driver_log;
+  std::optional<LaunchShape> shape;
+  std::optional<uint64_t> requested_bytes;
+  bool is_done_without = false;  // the program ended well without the memory that it asked for
+
+  [[nodiscard]] Words words() const {
+    Words words{fmt::format("{}{} failed with {}", shape ? "the launch of " : "", actor.text(), result),
+                "check this call's arguments and its result; `cuvet dump` shows them"};
+    if (const std::string problem = shape ? bad_shape(*shape) : ""; !problem.empty()) {
+      words.details.push_back(problem);
+      words.help = "bring the launch's shape within the limits, and skip a launch that has no work";
+    }
+    if (requested_bytes && *requested_bytes != 0)
+      words.details.push_back(fmt::format("it asks for {}", size_text(*requested_bytes)));
+    if (is_out_of_memory) words.help = "no later allocation succeeded; ask for less, or free memory first";
+    if (is_done_without) words.help = "the program went on without this memory and ended well, so nothing need be done";
+    if (is_before_init) words.help = "call cuInit first, and check that it succeeds";
+    for (std::string_view log = driver_log; !log.empty();) {
+      // The log ends by repeating the result.
+      if (const std::string_view line = text::take_line(log); !line.empty() && !line.starts_with("Returning "))
+        words.details.push_back(fmt::format("the driver says: {}", line));
+    }
+    return words;
+  }
+};
+
 class ApiError : public Rule {
  public:
   using Rule::Rule;
 
   void inspect(const Step& step) override {
-    for (const auto& [id, count] : retries_.succeeded(step)) reporter[id].count -= count;
+    retries_.follow(step);
     if (!step.is_refused() || is_explained(step) || is_status(step)) return;
-    const ObservationId id =
-        report(step, step.call->result, [&](Observation& observation) { describe(step, observation); });
+    const ObservationId id = report(step, step.call->result, [&](Observation& observation) {
+      observation.claim.subject = result_text(step.site);
+      observation.may_be_housekeeping = may_be_housekeeping(model, step);
+      for (const Object* object : step.handles) add_history(observation, model, *object);
+      return facts_of(step);
+    });
     retries_.expect(step, id, invites_another_try(step));
   }
 
+  void grade(Observation& observation, Circumstances& circumstances) override {
+    // A library may well expect the failure, and the user cannot see whether it does.
+    if (circumstances.caller_of(observation.site).party != Party::kUser) observation.at_most(Severity::kWarning);
+    auto& failed = observation.claim.facts.as<FailedCall>();
+    failed.is_done_without = failed.is_out_of_memory && failed.requested_bytes && circumstances.ended_well;
+    if (failed.is_done_without) observation.at_most(Severity::kNote);
+  }
+
  private:
-  void describe(const Step& step, Observation& observation) const {
-    const auto* launch = step.as<decode::Launch>();
-    observation.subject = result_text(step.site);
-    observation.message = fmt::format("{}{} failed with {}", launch != nullptr ? "the launch of " : "",
-                                      actor(model, step), observation.subject);
-    observation.help = "check this call's arguments and its result; `cuvet dump` shows them";
-    observation.may_be_housekeeping = may_be_housekeeping(model, step);
-    if (const std::string problem = launch != nullptr ? bad_shape(*launch) : ""; !problem.empty()) {
-      observation.details.push_back(problem);
-      observation.help = "bring the launch's shape within the limits, and skip a launch that has no work";
-    }
-    if (const auto* allocate = step.as<decode::Allocate>())
-      observation.details.push_back(fmt::format("it asks for {}", size_text(allocate->size)));
-    if (step.failed_with(CUDA_ERROR_OUT_OF_MEMORY))
-      observation.help = "no later allocation succeeded; ask for less, or free memory first";
-    if (step.failed_with(CUDA_ERROR_NOT_INITIALIZED))
-      observation.help = "call cuInit first, and check that it succeeds";
-    add_driver_log(step, observation);
-    for (const Object* object : step.handles) add_history(observation, model, *object);
+  [[nodiscard]] FailedCall facts_of(const Step& step) const {
+    FailedCall failed{Actor(model, step), result_text(step.site), step.failed_with(CUDA_ERROR_OUT_OF_MEMORY),
+                      step.failed_with(CUDA_ERROR_NOT_INITIALIZED),
+                      model.definitions().strings[step.call->remark(trace::RemarkKind::kDriverLog).value_or(0)]};
+    if (const auto* launch = step.as<decode::Launch>())
+      failed.shape = {launch->grid, launch->block, launch->shared_bytes};
+    if (const auto* allocate = step.as<decode::Allocate>()) failed.requested_bytes = allocate->size;
+    if (const auto* create = step.as<decode::Create>(); create != nullptr && holds_memory(create->handle.kind))
+      failed.requested_bytes = create->size;
+    return failed;
   }
 
-  void add_driver_log(const Step& step, Observation& observation) const {
-    std::string_view log = model.definitions().strings[step.call->remark(trace::RemarkKind::kDriverLog).value_or(0)];
-    while (!log.empty()) {
-      const std::string_view line = log.substr(0, log.find('\n'));
-      log.remove_prefix(std::min(line.size() + 1, log.size()));
-      // The log ends by repeating the result.
-      if (!line.empty() && !line.starts_with("Returning "))
-        observation.details.push_back(fmt::format("the driver says: {}", line));
-    }
+  static bool holds_memory(Kind kind) {
+    return kind == Kind::kPhysicalMemory || kind == Kind::kArray || kind == Kind::kMipmappedArray;
   }
 
-  Retries retries_;
+  Retries retries_{reporter};
 };
 
 }  // namespace

@@ -10,9 +10,23 @@ namespace {
 constexpr uint64_t kLongestTurn = 25 * kMicrosecond;
 constexpr uint64_t kLeastPolls = 2000;
 
-class BusyPoll : public Rule {
+struct Polled {
+  bool is_stream;
+  uint64_t queries_per_wait;
+
+  [[nodiscard]] Words words() const {
+    return {fmt::format("a thread waits for {} by asking again and again, which keeps a core and the driver busy",
+                        is_stream ? "a stream" : "an event"),
+            fmt::format("wait with {}, and use an event with the blocking-sync flag if the core is needed meanwhile",
+                        is_stream ? "cuStreamSynchronize or cudaStreamSynchronize"
+                                  : "cuEventSynchronize or cudaEventSynchronize"),
+            {fmt::format("about {} queries for each wait", queries_per_wait)}};
+  }
+};
+
+class BusyPoll : public SlowPatternRule {
  public:
-  using Rule::Rule;
+  using SlowPatternRule::SlowPatternRule;
 
   void inspect(const Step& step) override {
     // Bindings may set the context before each query.
@@ -26,7 +40,7 @@ class BusyPoll : public Rule {
       if (!spin.site) spin = {step.site, step.device(), wait->target};
       extend(spin, *step.call, wait->target);
     } else if (step.call->succeeded()) {
-      pollers_[step.site.stack].waits += step.call->count;
+      pollers_[step.site.stack].waits.add(step.site.scopes, step.call->count);
       spin.is_wait = true;
       if (wait->target == spin.first) end(spin);
     }
@@ -37,16 +51,12 @@ class BusyPoll : public Rule {
     for (const auto& [stack, poller] : pollers_) {
       if (poller.waste.count() < kLeastPolls || poller.waste.nanoseconds() < kLeastWaste) continue;
       const bool is_stream = poller.waste.site().function->name == "cuStreamQuery";
-      Observation observation = poller.waste.warning(
-          name,
-          fmt::format("a thread waits for {} by asking again and again, which keeps a core and the driver busy",
-                      is_stream ? "a stream" : "an event"),
-          fmt::format("wait with {}, and use an event with the blocking-sync flag if the core is needed meanwhile",
-                      is_stream ? "cuStreamSynchronize or cudaStreamSynchronize"
-                                : "cuEventSynchronize or cudaEventSynchronize"));
-      observation.count = std::max<uint64_t>(poller.waits, 1);
-      observation.details.push_back(
-          fmt::format("about {} queries for each wait", std::max<uint64_t>(poller.polls / observation.count, 1) + 1));
+      const uint64_t waits = std::max<uint64_t>(poller.waits.calls(), 1);
+      Observation observation =
+          wasted(poller.waste, Polled{is_stream, std::max<uint64_t>(poller.polls / waits, 1) + 1});
+      // The finding counts waits, not queries.
+      observation.tally = poller.waits;
+      if (poller.waits.calls() == 0) observation.tally.add(observation.site.scopes);
       reporter.add(std::move(observation));
     }
   }
@@ -74,7 +84,7 @@ class BusyPoll : public Rule {
   struct Poller {
     Waste waste;  // of the bursts
     uint64_t polls = 0;
-    uint64_t waits = 0;
+    Tally waits;
   };
 
   static void extend(Spin& spin, const trace::Call& call, decode::Handle target) {

@@ -31,6 +31,19 @@ constexpr std::array kExplanations = {
                 "end it on the same thread, or begin it with CU_STREAM_CAPTURE_MODE_RELAXED"},
 };
 
+struct BrokeCapture {
+  Actor actor;
+  const Explanation* explanation;
+  bool is_bound_by_other_thread;
+
+  [[nodiscard]] Words words() const {
+    return {fmt::format("{} {}", actor.text(), explanation->problem),
+            is_bound_by_other_thread ? "a global capture binds every thread: begin it with "
+                                       "CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, or keep this thread out meanwhile"
+                                     : explanation->help};
+  }
+};
+
 class CaptureViolation : public Rule {
  public:
   using Rule::Rule;
@@ -59,7 +72,7 @@ class CaptureViolation : public Rule {
   void hang_under_cause(const Step& step) {
     const ObservationId cause = broken_by_ ? *broken_by_ : *last_failure_;
     reporter.explain(step.site, cause);
-    if (step.as<decode::EndCapture>() != nullptr && reporter[cause].count == 1) {
+    if (step.as<decode::EndCapture>() != nullptr && reporter[cause].tally.calls() == 1) {
       reporter[cause].related.push_back({"the capture", "lost, and no graph returned", step.site});
     }
   }
@@ -68,15 +81,10 @@ class CaptureViolation : public Rule {
     const model::Capture* capture = model.graphs().capture_of(step.stream);
     if (capture == nullptr && !model.graphs().captures().empty()) capture = &model.graphs().captures().rbegin()->second;
     const ObservationId id = report(step, 0, [&](Observation& observation) {
-      observation.message = fmt::format("{} {}", actor(model, step), explanation.problem);
-      observation.help = explanation.help;
-      if (capture == nullptr) return;
-      observation.related.push_back({"the capture", "begun", capture->began});
-      if (capture->began.thread != step.site.thread && explanation.result == CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED) {
-        observation.help =
-            "a global capture binds every thread: begin it with CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, or keep this "
-            "thread out meanwhile";
-      }
+      if (capture != nullptr) observation.related.push_back({"the capture", "begun", capture->began});
+      return BrokeCapture{Actor(model, step), &explanation,
+                          capture != nullptr && capture->began.thread != step.site.thread &&
+                              explanation.result == CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED};
     });
     if (!broken_by_) broken_by_ = id;
   }

@@ -10,7 +10,6 @@ namespace cuvet::rules {
 namespace {
 
 using trace::CallClass;
-using trace::Role;
 
 std::vector<uint32_t> string_ids(const trace::Call& call, std::string_view name) {
   const int field = call.function->field_named(name);
@@ -46,14 +45,16 @@ std::vector<std::string> options_of(const trace::Call& call, const trace::Defini
 }
 
 Input input_of(const trace::Call& call, const trace::Definitions& definitions) {
-  return {definitions.strings[call.number(call.has(Role::kPath) ? Role::kPath : Role::kName)],
-          static_cast<uint32_t>(call.number(Role::kSource)), static_cast<uint32_t>(call.number(Role::kImage)),
+  return {definitions.strings[call.number(call.has(trace::Role::kPath) ? trace::Role::kPath : trace::Role::kName)],
+          static_cast<uint32_t>(call.number(trace::Role::kSource)),
+          static_cast<uint32_t>(call.number(trace::Role::kImage)),
           call.function->call_class == CallClass::kCompile && call.failed()};
 }
 
 Compilation started_by(const trace::Call& call, const trace::Definitions& definitions) {
   Compilation compilation{call.function->library, {}, options_of(call, definitions)};
-  if (!call.has(Role::kSource) && !call.has(Role::kImage) && !call.has(Role::kPath)) return compilation;
+  if (!call.has(trace::Role::kSource) && !call.has(trace::Role::kImage) && !call.has(trace::Role::kPath))
+    return compilation;
   compilation.inputs.push_back(input_of(call, definitions));
   const std::vector<std::string> names = strings_of(call, "includeNames", definitions);
   const std::vector<uint32_t> headers = string_ids(call, "headers");
@@ -66,29 +67,31 @@ Compilation started_by(const trace::Call& call, const trace::Definitions& defini
 
 const Compilation* Compilations::follow(const trace::Call& call) {
   const trace::Function& function = *call.function;
-  if (function.call_class == CallClass::kDestroy && call.succeeded()) by_handle_.erase(call.number(Role::kTarget));
+  if (function.call_class == CallClass::kDestroy && call.succeeded())
+    by_handle_.erase(call.number(trace::Role::kTarget));
   if (function.call_class == CallClass::kCreate) {
-    const bool is_load = call.has(Role::kImage) || call.has(Role::kPath);
+    const bool is_load = call.has(trace::Role::kImage) || call.has(trace::Role::kPath);
     const bool is_kept = function.library != trace::Library::kDriver || function.name == "cuLinkCreate" ||
                          function.name.starts_with("cuLibraryLoad");
-    if (is_kept && call.succeeded()) by_handle_[call.number(Role::kTarget)] = started_by(call, definitions_);
+    if (is_kept && call.succeeded()) by_handle_[call.number(trace::Role::kTarget)] = started_by(call, definitions_);
     const bool has_bad_options = function.library == trace::Library::kJitLink && call.failed();
     return is_load || has_bad_options ? &(last_load_ = started_by(call, definitions_)) : nullptr;
   }
   if (function.call_class != CallClass::kCompile) return nullptr;
-  Compilation& compilation = by_handle_[call.number(Role::kTarget)];
+  Compilation& compilation = by_handle_[call.number(trace::Role::kTarget)];
   compilation.compiler = function.library;
   if (function.library == trace::Library::kNvrtc) compilation.options.clear();
   for (std::string& option : options_of(call, definitions_)) {
     if (function.library == trace::Library::kNvrtc || std::ranges::count(compilation.options, option) == 0)
       compilation.options.push_back(std::move(option));
   }
-  if (call.has(Role::kImage) || call.has(Role::kPath)) compilation.inputs.push_back(input_of(call, definitions_));
+  if (call.has(trace::Role::kImage) || call.has(trace::Role::kPath))
+    compilation.inputs.push_back(input_of(call, definitions_));
   return &compilation;
 }
 
 const Compilation* Compilations::library_of(const trace::Call& call) const {
-  const auto found = by_handle_.find(call.number(Role::kFrom));
+  const auto found = by_handle_.find(call.number(trace::Role::kFrom));
   return found == by_handle_.end() ? nullptr : &found->second;
 }
 

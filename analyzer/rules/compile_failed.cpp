@@ -4,6 +4,7 @@
 #include <set>
 
 #include "analyzer/rules/compilations.h"
+#include "analyzer/rules/compiler_runs.h"
 #include "analyzer/rules/rule.h"
 #include "analyzer/text/escape.h"
 #include "analyzer/text/strings.h"
@@ -19,6 +20,7 @@ using trace::Library;
 constexpr size_t kMaxErrors = 5;
 constexpr size_t kMaxAwaited = 1024;
 constexpr size_t kMaxCommandLength = 4000;
+constexpr size_t kMaxQuotedLength = 200;
 constexpr uint32_t kNvrtcCancelled = 16;
 
 bool is_compile_failure(const Step& step) {
@@ -96,9 +98,76 @@ struct Attempt {
   }
 };
 
+struct QuotedError {
+  CompileError error;
+  std::string source_line;  // empty if the source is not in the trace
+};
+
+struct FailedCompile {
+  Library compiler = Library::kDriver;
+  std::string function;
+  std::string first_error;
+  bool is_link = false;
+  std::string input;
+  std::vector<std::string> options;
+  std::optional<CompilerRun> subprocess;
+  std::vector<QuotedError> errors;
+  size_t errors_in_log = 0;
+  std::optional<toolchain::KnownCause> known;
+  bool was_made_good = false;
+
+  void regrade(Severity& severity, std::span<const CompilerRun> runs) {
+    was_made_good = severity == Severity::kError && subprocess && is_made_good(*subprocess, runs);
+    if (was_made_good) severity = Severity::kNote;
+  }
+
+  [[nodiscard]] Words words() const {
+    Words words = subprocess ? words_of_subprocess(subprocess->command) : words_of_call();
+    for (const auto& [error, source_line] : errors) {
+      words.details.push_back(toolchain::to_string(error));
+      if (!source_line.empty()) words.details.push_back(fmt::format("{:>6} | {}", error.line, source_line));
+    }
+    if (errors_in_log > errors.size())
+      words.details.push_back(fmt::format("the log has {}", counted(errors_in_log, "error")));
+    if (known) words.details.push_back("cause: " + known->cause), words.help = known->fix;
+    if (was_made_good) words.details.emplace_back("the program went on, and a later compile succeeded");
+    return words;
+  }
+
+  [[nodiscard]] Words words_of_subprocess(const toolchain::CompileCommand& command) const {
+    Words words{fmt::format("{} failed: {}", function, first_error),
+                "run the command by hand to see all that it prints; `cuvet doctor` checks the toolchain",
+                {"command: " + command_text(command.words)}};
+    if (!command.directory.empty()) words.details.push_back("run in " + command.directory);
+    if (!command.starter.empty()) words.details.push_back("started by " + command.starter);
+    if (command.is_probe()) words.details.emplace_back("this compile only tests what the compiler accepts");
+    return words;
+  }
+
+  [[nodiscard]] Words words_of_call() const {
+    const std::string_view who = compiler == Library::kNvrtc     ? "NVRTC"
+                                 : compiler == Library::kJitLink ? "nvJitLink"
+                                                                 : "the driver";
+    Words words{fmt::format("{} cannot {} {}: {}", who, is_link ? "link" : "compile",
+                            input.empty() ? "the code" : fmt::format("`{}`", input), first_error),
+                "correct the code; `cuvet dump --sources DIR` writes out what was compiled, with the whole log"};
+    if (!options.empty()) words.details.push_back("options: " + command_text(options));
+    return words;
+  }
+};
+
+std::optional<CompiledLine> first_error_line(const std::string& log, const toolchain::CompileCommand& command) {
+  const std::vector<CompileError> errors = toolchain::first_errors(log, 1);
+  if (errors.empty() || errors.front().file.empty()) return std::nullopt;
+  const CompileError& first = errors.front();
+  return CompiledLine{first.file.starts_with('/') ? first.file : command.directory + "/" + first.file,
+                      static_cast<uint32_t>(first.line)};
+}
+
 class CompileFailed : public Rule {
  public:
-  explicit CompileFailed(const Setting& setting) : Rule(setting), compilations_(model.definitions()) {}
+  explicit CompileFailed(const Setting& setting)
+      : Rule(setting), kernels_(setting.kernels), compilations_(model.definitions()) {}
 
   void inspect(const Step& step) override {
     if (step.node) return;
@@ -113,6 +182,12 @@ class CompileFailed : public Rule {
     }
   }
 
+  void grade(Observation& observation, Circumstances& circumstances) override {
+    // A library may well expect the failure, and the user cannot see whether it does.
+    const Caller& caller = circumstances.caller_of(observation.site);
+    if (caller.party == Party::kNvidia && caller.owner != "NVRTC") observation.at_most(Severity::kWarning);
+  }
+
  private:
   void note_failure(const Step& step, const Compilation& compilation) {
     const std::string& log = log_of(*step.call, model.definitions());
@@ -123,76 +198,50 @@ class CompileFailed : public Rule {
       error.message.resize(std::min(error.message.size(), error.message.find(", to get more information")));
     const std::string subject = errors.empty() ? result_text(step.site) : errors.front().message;
     const ObservationId id = report(step, std::hash<std::string>()(subject), [&](Observation& observation) {
-      observation.subject = subject;
-      if (was_cancelled(*step.call)) observation.severity = Severity::kNote;
-      compilation.compiler == Library::kCompiler ? describe_subprocess(*step.call, observation)
-                                                 : describe(step, compilation, observation);
-      add_errors(*step.call, compilation, errors, toolchain::count_errors(log), observation);
-      if (const auto known = toolchain::known_cause(log + "\n" + result_text(step.site))) {
-        observation.details.push_back("cause: " + known->cause);
-        observation.help = known->fix;
-      }
+      FailedCompile failed = facts_of(*step.call, compilation, errors);
+      failed.first_error = observation.claim.subject = subject;
+      failed.errors_in_log = toolchain::count_errors(log);
+      failed.known = toolchain::known_cause(log + "\n" + result_text(step.site));
+      if (was_cancelled(*step.call) || (failed.subprocess && failed.subprocess->command.is_probe()))
+        observation.at_most(Severity::kNote);
+      if (failed.subprocess) observation.claim.compiled_line = first_error_line(log, failed.subprocess->command);
+      for (const Object* object : step.handles) add_history(observation, model, *object);
+      return failed;
     });
-    if (awaited_.size() < kMaxAwaited) awaited_.emplace_back(id, attempt_of(compilation));
+    if (awaited_.size() < kMaxAwaited) awaited_.push_back({id, step.site.scopes, attempt_of(compilation)});
   }
 
   void note_success(const Step& step, const Attempt& success) {
     std::erase_if(awaited_, [&](const auto& failure) {
-      if (!failure.second.is_retried_by(success)) return false;
-      const auto [note, is_new] = notes_.try_emplace(failure.first);
+      if (!failure.attempt.is_retried_by(success)) return false;
+      const auto [note, is_new] = notes_.try_emplace(failure.id);
       if (is_new) {
-        Observation retried = reporter[failure.first];
-        retried.severity = Severity::kNote;
-        retried.count = 0;
+        Observation retried = reporter[failure.id];
+        retried.at_most(Severity::kNote);
+        retried.tally = {};
         retried.related.push_back({"a later try", "compiled", step.site});
         note->second = reporter.add(std::move(retried));
       }
-      --reporter[failure.first].count;
-      ++reporter[note->second].count;
+      reporter[failure.id].tally.take_back(failure.scopes, 1);
+      reporter[note->second].tally.add(failure.scopes);
       return true;
     });
   }
 
-  void describe_subprocess(const trace::Call& call, Observation& observation) const {
-    const toolchain::CompileCommand command = command_of(call, model.definitions());
-    observation.message = fmt::format("{} failed: {}", call.function->name, observation.subject);
-    observation.details.push_back("command: " + command_text(command.words));
-    if (!command.directory.empty()) observation.details.push_back("run in " + command.directory);
-    if (!command.starter.empty()) observation.details.push_back("started by " + command.starter);
-    observation.help = "run the command by hand to see all that it prints; `cuvet doctor` checks the toolchain";
-    if (!command.is_probe()) return;
-    observation.severity = Severity::kNote;
-    observation.details.emplace_back("this compile only tests what the compiler accepts");
-  }
-
-  void describe(const Step& step, const Compilation& compilation, Observation& observation) const {
-    const trace::Call& call = *step.call;
-    const bool is_nvrtc = compilation.compiler == Library::kNvrtc;
-    const bool is_link = links(call) || call.function->name == "nvJitLinkCreate";
-    const std::string input = compilation.inputs.empty() || is_link
-                                  ? ""
-                                  : (is_nvrtc ? compilation.inputs.front() : compilation.inputs.back()).name;
-    observation.message = fmt::format("{} cannot {} {}: {}",
-                                      is_nvrtc                                    ? "NVRTC"
-                                      : compilation.compiler == Library::kJitLink ? "nvJitLink"
-                                                                                  : "the driver",
-                                      is_link ? "link" : "compile",
-                                      input.empty() ? "the code" : fmt::format("`{}`", input), observation.subject);
-    if (!compilation.options.empty()) observation.details.push_back("options: " + command_text(compilation.options));
-    observation.help = "correct the code; `cuvet dump --sources DIR` writes out what was compiled, with the whole log";
-    for (const Object* object : step.handles) add_history(observation, model, *object);
-  }
-
-  void add_errors(const trace::Call& call, const Compilation& compilation, const std::vector<CompileError>& errors,
-                  size_t total, Observation& observation) const {
+  [[nodiscard]] FailedCompile facts_of(const trace::Call& call, const Compilation& compilation,
+                                       const std::vector<CompileError>& errors) const {
+    FailedCompile failed{compilation.compiler, call.function->name};
+    failed.is_link = links(call) || call.function->name == "nvJitLinkCreate";
+    failed.options = compilation.options;
+    if (compilation.compiler == Library::kCompiler) failed.subprocess = compiler_run_of(call, model.definitions());
+    if (!compilation.inputs.empty() && !failed.is_link)
+      failed.input = (failed.compiler == Library::kNvrtc ? compilation.inputs.front() : compilation.inputs.back()).name;
     for (const CompileError& error : errors) {
-      observation.details.push_back(toolchain::to_string(error));
       const Input* input = error.line == 0 ? nullptr : input_named(call, compilation, error.file);
-      const std::string text = input == nullptr ? "" : text_of(*input);
-      if (const std::string_view line = line_of(text, error.line); !line.empty())
-        observation.details.push_back(fmt::format("{:>6} | {}", error.line, text::cleaned(line, 200)));
+      const std::string source = input == nullptr ? "" : text_of(*input);
+      failed.errors.push_back({error, text::cleaned(line_of(source, error.line), kMaxQuotedLength)});
     }
-    if (total > errors.size()) observation.details.push_back(fmt::format("the log has {}", counted(total, "error")));
+    return failed;
   }
 
   static const Input* input_named(const trace::Call& call, const Compilation& compilation, const std::string& file) {
@@ -208,7 +257,7 @@ class CompileFailed : public Rule {
 
   [[nodiscard]] std::string text_of(const Input& input) const {
     if (input.image == 0) return model.definitions().strings[input.text];
-    std::string image = kernels.stored_image(input.image);
+    std::string image = kernels_.stored_image(input.image);
     return is_text(image) ? image : "";
   }
 
@@ -221,8 +270,15 @@ class CompileFailed : public Rule {
     return attempt;
   }
 
+  struct Failure {
+    ObservationId id;
+    model::ScopePath scopes;
+    Attempt attempt;
+  };
+
+  accesses::KernelFacts& kernels_;
   Compilations compilations_;
-  std::vector<std::pair<ObservationId, Attempt>> awaited_;
+  std::vector<Failure> awaited_;
   std::map<ObservationId, ObservationId> notes_;  // for each error, the note that its retried failures move to
 };
 

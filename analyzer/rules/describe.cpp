@@ -23,38 +23,63 @@ std::string size_text(uint64_t bytes) {
 }
 
 std::string counted(uint64_t count, std::string_view noun) {
-  if (noun.ends_with("memory")) return fmt::format("{} of {}", counted(count, "block"), noun);
   if (count != 1 && noun.ends_with("y") && !noun.ends_with("ay"))
     return fmt::format("{} {}ies", count, noun.substr(0, noun.size() - 1));
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : noun.ends_with("ss") ? "es" : "s");
+  return fmt::format("{} {}{}", count, noun,
+                     count == 1                                     ? ""
+                     : noun.ends_with("ss") || noun.ends_with("ch") ? "es"
+                                                                    : "s");
 }
 
-std::string with_article(const Object& object) {
-  const std::string_view noun = noun_of(object);
-  const bool starts_with_vowel_sound = std::string_view("aeiouNn").find(noun.front()) != std::string_view::npos;
-  return fmt::format("{}{}", noun.ends_with("memory") ? "" : starts_with_vowel_sound ? "an " : "a ", noun);
+bool Thing::is_uncountable() const {
+  return name.kind == Kind::kMemory && memory != MemoryKind::kReservation && memory != MemoryKind::kGlobal;
 }
 
-std::string kernel_name(const model::Model& model, const decode::Launch& launch) {
+std::string Thing::with_article() const {
+  const bool starts_with_vowel_sound = std::string_view("aeiouNn").find(noun().front()) != std::string_view::npos;
+  return fmt::format("{}{}", is_uncountable() ? "" : starts_with_vowel_sound ? "an " : "a ", noun());
+}
+
+std::string Thing::counted(uint64_t count) const {
+  return is_uncountable() ? fmt::format("{} of {}", rules::counted(count, "block"), noun())
+                          : rules::counted(count, noun());
+}
+
+Actor::Actor(const model::Model& model, const decode::Launch& launch) : form(Form::kKernel) {
   const Object* function = launch.kernel != 0 ? nullptr : model.objects().find({Kind::kFunction, launch.function});
   const trace::Definitions& definitions = model.definitions();
-  const std::string& name =
-      function != nullptr ? definitions.strings[function->label] : definitions.kernel_name(launch.kernel);
-  return name.empty() ? "a kernel" : fmt::format("kernel `{}`", kernels::short_name(name));
+  name = function != nullptr ? definitions.strings[function->label] : definitions.kernel_name(launch.kernel);
 }
 
-std::string actor(const model::Model& model, const model::Step& step) {
-  if (const auto* launch = step.as<decode::Launch>())
-    return kernel_name(model, *launch) + (step.node ? " in the graph" : "");
-  if (!step.node) return step.call->function->name;
+Actor::Actor(const model::Model& model, const model::Step& step) : name(step.call->function->name) {
   const auto* transfer = step.as<decode::Transfer>();
-  return transfer == nullptr                                 ? "a node of the graph"
-         : transfer->form == decode::Transfer::Form::kMemset ? "a memset in the graph"
-                                                             : "a copy in the graph";
+  if (const auto* launch = step.as<decode::Launch>()) {
+    *this = Actor(model, *launch);
+  } else if (step.node) {
+    form = transfer == nullptr                                 ? Form::kOtherNode
+           : transfer->form == decode::Transfer::Form::kMemset ? Form::kMemsetNode
+                                                               : Form::kCopyNode;
+  }
+  is_in_graph = static_cast<bool>(step.node);
 }
 
-std::string_view verb_of(const model::MemoryUse& use) {
-  const decode::Access access = use.range != nullptr ? use.range->access : decode::Access::kNone;
+std::string Actor::text() const {
+  switch (form) {
+    case Form::kCall: return name;
+    case Form::kCopyNode: return "a copy in the graph";
+    case Form::kMemsetNode: return "a memset in the graph";
+    case Form::kOtherNode: return "a node of the graph";
+    case Form::kKernel: break;
+  }
+  return (name.empty() ? "a kernel" : fmt::format("kernel `{}`", kernels::short_name(name))) +
+         (is_in_graph ? " in the graph" : "");
+}
+
+decode::Access access_of(const model::MemoryUse& use) {
+  return use.range != nullptr ? use.range->access : decode::Access::kNone;
+}
+
+std::string_view verb_of(decode::Access access) {
   return access == decode::Access::kWrite ? "writes to" : access == decode::Access::kRead ? "reads from" : "is given";
 }
 

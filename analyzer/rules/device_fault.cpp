@@ -21,6 +21,43 @@ bool is_about_an_address(uint32_t result) {
 
 uint64_t identity_of(const model::Work& work) { return uint64_t{work.site.stack} << 32 | work.launch->kernel; }
 
+struct Faulted {
+  uint32_t result;
+  size_t suspects;
+  Actor likeliest;
+  bool were_launches_waited_for;
+  uint64_t failed_calls = 0;
+
+  [[nodiscard]] std::string error() const { return trace::result_name(trace::Library::kDriver, result); }
+
+  [[nodiscard]] Words words() const {
+    Words words{fmt::format("{} faulted with {}", likeliest.text(), error()),
+                "run it under compute-sanitizer to find the line in the kernel"};
+    if (suspects == 0) {
+      words = {fmt::format("the device faulted with {}, and no recorded launch was running", error()),
+               "look for a copy to a bad address, work of another process or library on this GPU, or a hardware fault "
+               "in dmesg"};
+    } else if (suspects > 1) {
+      words.message =
+          fmt::format("the device faulted with {}; of {} launches since the last good wait, {} is the likeliest cause",
+                      error(), suspects, likeliest.text());
+      if (!were_launches_waited_for) words.help = "run again with --sync-launches to name the one kernel";
+    }
+    add_stickiness(words);
+    return words;
+  }
+
+  void add_to_cause(Words& cause) const {
+    cause.details.push_back(fmt::format("the device then faulted with {}", error()));
+    add_stickiness(cause);
+  }
+
+  void add_stickiness(Words& words) const {
+    if (failed_calls > 1)
+      words.details.push_back(fmt::format("the error is sticky: {} returned it", counted(failed_calls, "call")));
+  }
+};
+
 class DeviceFault : public Rule {
  public:
   using Rule::Rule;
@@ -39,15 +76,11 @@ class DeviceFault : public Rule {
     if (!call.failed() || call.function->library != trace::Library::kDriver || !is_sticky(call.result)) return;
     if (!fault_) report_fault({step.site, call.result, step.stream_name(), false});
     reporter.explain(step.site, *fault_);
-    ++failed_calls_;
+    ++reporter[*fault_].claim.facts.as<Faulted>().failed_calls;
   }
 
   void finish() override {
     if (pending_) report_fault(*pending_);
-    if (fault_ && failed_calls_ > 1) {
-      reporter[*fault_].details.push_back(
-          fmt::format("the error is sticky: {} returned it", counted(failed_calls_, "call")));
-    }
   }
 
  private:
@@ -86,37 +119,21 @@ class DeviceFault : public Rule {
 
   void report_fault(const Sighting& sighting) {
     const std::vector<WorkPointer> ranked = ranked_suspects(sighting);
-    const std::string error = trace::result_name(trace::Library::kDriver, sighting.result);
-    Observation fault{.rule = name, .site = ranked.empty() ? sighting.site : ranked.front()->site, .count = 1};
-    if (ranked.empty()) {
-      fault.message = fmt::format("the device faulted with {}, and no recorded launch was running", error);
-      fault.help =
-          "look for a copy to a bad address, work of another process or library on this GPU, or a hardware fault in "
-          "dmesg";
-    } else {
-      const std::string kernel = kernel_name(model, *ranked.front()->launch);
-      fault.message =
-          ranked.size() == 1
-              ? fmt::format("{} faulted with {}", kernel, error)
-              : fmt::format(
-                    "the device faulted with {}; of {} launches since the last good wait, {} is the likeliest cause",
-                    error, ranked.size(), kernel);
-      fault.help = ranked.size() == 1 || sighting.is_own_wait
-                       ? "run it under compute-sanitizer to find the line in the kernel"
-                       : "run again with --sync-launches to name the one kernel";
-    }
+    const Faulted facts{sighting.result, ranked.size(),
+                        ranked.empty() ? Actor() : Actor(model, *ranked.front()->launch), sighting.is_own_wait};
+    Observation fault = observed(ranked.empty() ? sighting.site : ranked.front()->site, facts);
+    fault.claim.subject = facts.error();
     for (size_t i = 0; i < ranked.size() && i < kShownSuspects; ++i) {
       const model::Work& work = *ranked[i];
       const std::string about =
-          fmt::format("suspect {}, {} on {}", i + 1, kernel_name(model, *work.launch), stream_text(work.stream));
-      if (work.node) fault.related.push_back({about, "recorded in a graph", work.node});
-      fault.related.push_back({about, "launched", work.site});
+          fmt::format("suspect {}, {} on {}", i + 1, Actor(model, *work.launch).text(), stream_text(work.stream));
+      if (work.node) fault.related.push_back({about, "recorded in a graph", work.node, Role::kSuspect});
+      fault.related.push_back({about, "launched", work.site, Role::kSuspect});
     }
     if (!sighting.is_own_wait)
-      fault.related.push_back({"the fault", fmt::format("{} first returned", error), sighting.site});
-    fault.subject = error;
+      fault.related.push_back({"the fault", facts.error() + " first returned", sighting.site, Role::kSymptom});
     for (ObservationId id = 0; id < reporter.observations().size() && is_about_an_address(sighting.result); ++id) {
-      std::optional<BadArgument>& argument = reporter[id].argument;
+      std::optional<BadArgument>& argument = reporter[id].bad_argument;
       const auto is_it = [&](const WorkPointer& work) { return work->epoch == argument->latest; };
       if (!argument || std::ranges::none_of(ranked, is_it)) continue;
       argument->fault_follows = true;
@@ -130,7 +147,6 @@ class DeviceFault : public Rule {
   uint64_t cleared_through_ = 0;
   std::optional<Sighting> pending_;
   std::optional<ObservationId> fault_;
-  uint64_t failed_calls_ = 0;
 };
 
 }  // namespace

@@ -6,6 +6,15 @@
 namespace cuvet::rules {
 namespace {
 
+struct FreedTwice {
+  Thing block;
+
+  [[nodiscard]] Words words() const {
+    return {fmt::format("{} is freed twice", block.with_article()),
+            fmt::format("give {} one owner, and set the pointer to null once it is freed", block.label())};
+  }
+};
+
 class DoubleFree : public Rule {
  public:
   using Rule::Rule;
@@ -21,11 +30,9 @@ class DoubleFree : public Rule {
         free->call_kind == MemoryKind::kMapping)
       return;
     report(step, 0, [&](Observation& observation) {
-      observation.message = fmt::format("{} is freed twice", with_article(*block));
-      observation.help =
-          fmt::format("give {} one owner, and set the pointer to null once it is freed", short_name(block->name));
       observation.was_accepted = observation.needs_whole_trace = step.call->succeeded();
       add_history(observation, model, *block);
+      return FreedTwice{Thing(*block)};
     });
   }
 };

@@ -6,12 +6,6 @@ namespace {
 // The driver cuts smaller blocks from larger mappings, which stay when the blocks are freed.
 constexpr uint64_t kLargestSharedMapping = uint64_t{2} << 20;
 
-bool is_end_of_usable_block(const model::Model& model, const Step& step, uint64_t address) {
-  const Object* before = model.objects().block_at(address - 1);
-  return before != nullptr && before->is_alive() && before->end() == address &&
-         (step.context == nullptr || model.can_access(*step.context, *before));
-}
-
 // The driver accepted a dead handle. Some handles reach a program by routes that create nothing in the trace, and
 // may equal a dead one.
 bool may_name_another(const Step& step, const Object& dead) {
@@ -33,45 +27,6 @@ bool uses_dead_block(const Step& step, const MemoryUse& use) {
   if (use.block->memory == MemoryKind::kRegistered) return false;
   const bool is_same_block = use.address == use.block->handle && use.range->extent() <= use.block->size;
   return is_rejected(step) || (is_same_block && use.block->size < kLargestSharedMapping);
-}
-
-uint64_t argument_variant(const model::Model& model, const Step& step, const MemoryUse& use) {
-  const auto* launch = step.as<decode::Launch>();
-  if (use.range != nullptr || launch == nullptr) return 0;
-  const bool is_end =
-      use.block != nullptr && use.address == use.block->handle && is_end_of_usable_block(model, step, use.address);
-  return uint64_t{launch->kernel} << 22 | uint64_t{use.offset} << 2 | (is_end ? 3 : 1);
-}
-
-void add_argument(Observation& observation, const model::Model& model, const Step& step, const MemoryUse& use) {
-  const auto* launch = step.as<decode::Launch>();
-  if (use.range != nullptr || launch == nullptr) return;
-  observation.argument = {step.work(),
-                          use.offset,
-                          use.parameter,
-                          use.is_whole_parameter,
-                          is_end_of_usable_block(model, step, use.address),
-                          use.block != nullptr ? use.block->handle : 0,
-                          use.block != nullptr ? use.block->end() : 0};
-  const auto& parameters = model.definitions().kernels[launch->kernel].parameters;
-  std::string place = fmt::format("parameter {}", use.parameter + 1);
-  if (parameters.empty()) {
-    place = fmt::format("the word at byte {} of the arguments", use.offset);
-  } else if (!use.is_whole_parameter) {
-    place = fmt::format("the word at byte {} of {}, a struct,", use.offset - parameters[use.parameter].offset, place);
-  }
-  std::string where;
-  if (use.block != nullptr) {
-    where = use.address == use.block->handle
-                ? ", the start of "
-                : fmt::format(", {} into ", counted(use.address - use.block->handle, "byte"));
-    where += short_name(use.block->name);
-  }
-  observation.details.push_back(fmt::format("{} is {:#x}{}", place, use.address, where));
-}
-
-void note_latest(Observation& observation, const Step& step) {
-  if (observation.argument) observation.argument->latest = step.epoch;
 }
 
 const Object* dead_handle(const Step& step, bool by_teardown) {

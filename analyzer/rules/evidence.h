@@ -9,13 +9,6 @@ namespace cuvet::rules {
 // ordinary host memory, which a copy may use.
 bool uses_dead_block(const Step& step, const MemoryUse& use);
 
-// Identifies one bad word of one kernel among the observations of a stack.
-uint64_t argument_variant(const model::Model& model, const Step& step, const MemoryUse& use);
-// Adds what is needed to grade a bad word later, and says which parameter it is. Does nothing for a copy's range.
-void add_argument(Observation& observation, const model::Model& model, const Step& step, const MemoryUse& use);
-// To be called on every repeat, so that a later fault can be tied to it.
-void note_latest(Observation& observation, const Step& step);
-
 // The first of the step's stream and handles that ended for this cause, other than the one that it destroys.
 const Object* dead_handle(const Step& step, bool by_teardown);
 

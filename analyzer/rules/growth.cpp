@@ -1,13 +1,29 @@
 // See docs/rules/growth.md.
+#include <utility>
+
 #include "analyzer/rules/evidence.h"
 
 namespace cuvet::rules {
 namespace {
 
+// Either this many objects pile up, or this many bytes that are never given back.
 constexpr uint64_t kLeastGrowth = 64;
+constexpr uint64_t kLeastGrownBytes = uint64_t{256} << 20;
 constexpr size_t kSamples = 64;
 constexpr size_t kParts = 8;
 constexpr size_t kLeastRisingParts = 5;
+
+struct PiledUp {
+  Thing first;
+  uint64_t peak;
+  uint64_t peak_bytes;
+
+  [[nodiscard]] Words words() const {
+    return {fmt::format("what this line creates keeps piling up through the run, to {}{}", first.counted(peak),
+                        peak_bytes == 0 ? "" : fmt::format(" ({})", size_text(peak_bytes))),
+            "release or reuse each one when its step is over; look for a list or a cache that only grows"};
+  }
+};
 
 class Growth : public Rule {
  public:
@@ -15,10 +31,7 @@ class Growth : public Rule {
 
   // Progress is counted in launches and waits, not in time, most of which a short run spends starting up.
   void inspect(const Step& step) override {
-    const auto* wait = step.as<decode::Synchronize>();
-    const bool is_progress = step.as<decode::Launch>() != nullptr || step.as<decode::LaunchGraph>() != nullptr ||
-                             (wait != nullptr && !wait->is_query);
-    if (!is_progress || step.node || progress_++ % interval_ != 0) return;
+    if (step.node || !is_progress(step) || progress_++ % interval_ != 0) return;
     if (sample_count_ == kSamples) halve();
     ++sample_count_;
   }
@@ -27,6 +40,7 @@ class Growth : public Rule {
     if (!is_counted(object)) return;
     Series& series = caught_up(series_[key_of(object)]);
     if (!series.first.created) series.first = object;
+    has_news_ = true;
     series.bytes += object.size;
     if (++series.live > series.peak) series.peak = series.live, series.peak_bytes = series.bytes;
   }
@@ -40,19 +54,14 @@ class Growth : public Rule {
 
   void finish() override {
     for (auto& [key, series] : series_) {
-      if (series.peak < kLeastGrowth || !keeps_rising(caught_up(series))) continue;
-      const std::string size = series.peak_bytes == 0 ? "" : fmt::format(" ({})", size_text(series.peak_bytes));
-      reporter.add(
-          {.rule = name,
-           .severity = Severity::kWarning,
-           .message = fmt::format("what this line creates keeps piling up through the run, to {}{}",
-                                  counted(series.peak, noun_of(series.first)), size),
-           .help = "release or reuse each one when its step is over; look for a list or a cache that only grows",
-           .subject = std::string(noun_of(series.first)),
-           .site = series.first.created,
-           .count = 1,
-           .may_be_housekeeping = may_be_runtimes_own(model, series.first),
-           .needs_whole_trace = true});
+      if (series.peak < kLeastRisingParts || !keeps_rising(caught_up(series)) || !is_much(series)) continue;
+      Observation observation =
+          observed(series.first.created, PiledUp{Thing(series.first), series.peak, series.peak_bytes});
+      observation.claim.subject = noun_of(series.first);
+      observation.may_be_housekeeping = may_be_runtimes_own(model, series.first);
+      observation.needs_whole_trace = true;
+      observation.same_bug_as = "leak";
+      reporter.add(std::move(observation));
     }
   }
 
@@ -65,6 +74,14 @@ class Growth : public Rule {
     uint64_t peak_bytes = 0;
     std::vector<uint64_t> samples;  // `live` at each interval; filled in only when it is about to change
   };
+
+  // A wait with nothing new to wait for is how an idle server checks on its GPU.
+  bool is_progress(const Step& step) {
+    if (const auto* wait = step.as<decode::Synchronize>()) return !wait->is_query && std::exchange(has_news_, false);
+    const bool is_launch = step.as<decode::Launch>() != nullptr || step.as<decode::LaunchGraph>() != nullptr;
+    has_news_ = has_news_ || is_launch || step.as<decode::Transfer>() != nullptr;
+    return is_launch;
+  }
 
   static bool is_counted(const Object& object) { return object.created && !object.is_borrowed; }
   static uint64_t key_of(const Object& object) {
@@ -94,13 +111,21 @@ class Growth : public Rule {
       if (at(part) < at(part - 1)) return false;
       rising += at(part) > at(part - 1) ? 1 : 0;
     }
-    return rising >= kLeastRisingParts && at(kParts - 1) > at(kParts - 2) && series.peak - at(0) >= kLeastGrowth;
+    return rising >= kLeastRisingParts && at(kParts - 1) > at(kParts - 2);
+  }
+
+  // A few large blocks that the program releases in the end were simply its working set.
+  static bool is_much(const Series& series) {
+    const uint64_t grown = series.peak - series.samples.front();
+    const bool is_kept = series.live > series.peak / 2;
+    return grown >= kLeastGrowth || (is_kept && series.peak_bytes / series.peak * grown >= kLeastGrownBytes);
   }
 
   std::map<uint64_t, Series> series_;
   uint64_t progress_ = 0;
   uint64_t interval_ = 1;
   size_t sample_count_ = 0;
+  bool has_news_ = false;  // there was work or a new object since the last wait
 };
 
 }  // namespace

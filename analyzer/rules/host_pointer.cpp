@@ -1,13 +1,25 @@
 // See docs/rules/host-pointer.md.
 #include <algorithm>
 
-#include "analyzer/rules/evidence.h"
+#include "analyzer/rules/arguments.h"
 
 namespace cuvet::rules {
 namespace {
 
 // How far before its block a base pointer may lie, as it does for arrays that count from 1.
 constexpr uint64_t kLargestLead = 256;
+
+struct GivenPageable {
+  Actor kernel;
+  int device;
+
+  [[nodiscard]] Words words() const {
+    return {
+        .message = fmt::format("{} is given pageable host memory, which device {} cannot reach", kernel.text(), device),
+        .help = "copy the data to device memory, or allocate it as pinned or managed memory",
+        .names_devices = true};
+  }
+};
 
 class HostPointer : public Rule {
  public:
@@ -32,11 +44,9 @@ class HostPointer : public Rule {
 
   void report_use(const Step& step, const MemoryUse& use) {
     const ObservationId id = report(step, argument_variant(model, step, use), [&](Observation& observation) {
-      observation.message = fmt::format("{} is given pageable host memory, which device {} cannot reach",
-                                        actor(model, step), step.device());
-      observation.help = "copy the data to device memory, or allocate it as pinned or managed memory";
       observation.needs_whole_trace = true;
       add_argument(observation, model, step, use);
+      return GivenPageable{Actor(model, step), step.device()};
     });
     note_latest(reporter[id], step);
   }

@@ -4,6 +4,19 @@
 namespace cuvet::rules {
 namespace {
 
+struct FreedWrongAddress {
+  std::string function;
+  uint64_t address;
+  std::optional<uint64_t> block_start;
+
+  [[nodiscard]] Words words() const {
+    return {block_start ? fmt::format("{} is given an address {} into a block, not its start", function,
+                                      counted(address - *block_start, "byte"))
+                        : fmt::format("{} is given {:#x}, which CUDA did not allocate", function, address),
+            "pass the very pointer that the allocation returned"};
+  }
+};
+
 class InvalidFree : public Rule {
  public:
   using Rule::Rule;
@@ -14,15 +27,9 @@ class InvalidFree : public Rule {
     if (free == nullptr || (block != nullptr && block->handle == free->address) || is_explained(step)) return;
     if (!is_rejected(step) || step.failed_with(CUDA_ERROR_INVALID_CONTEXT)) return;
     report(step, 0, [&](Observation& observation) {
-      const std::string& function = step.call->function->name;
-      observation.help = "pass the very pointer that the allocation returned";
-      if (block == nullptr) {
-        observation.message = fmt::format("{} is given {:#x}, which CUDA did not allocate", function, free->address);
-        return;
-      }
-      observation.message = fmt::format("{} is given an address {} into a block, not its start", function,
-                                        counted(free->address - block->handle, "byte"));
-      add_history(observation, model, *block);
+      if (block != nullptr) add_history(observation, model, *block);
+      return FreedWrongAddress{step.call->function->name, free->address,
+                               block != nullptr ? std::optional(block->handle) : std::nullopt};
     });
   }
 };

@@ -1,6 +1,7 @@
 // See docs/rules/leak.md.
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "analyzer/rules/evidence.h"
 
@@ -8,10 +9,80 @@ namespace cuvet::rules {
 namespace {
 
 constexpr size_t kMaxNames = 8;
+// A library call that was made this often, and left its objects behind each time, is the caller's leak.
+constexpr uint64_t kLeastLeakingCalls = 3;
+
+// Objects of one kind that one stack made and nobody released.
+struct Leaked {
+  enum class Blame : uint8_t { kUser, kLibrary, kCallerOfLibrary };
+
+  Thing first;
+  ReleaseCalls release;
+  bool ended_with_context = false;
+  uint64_t objects = 0;
+  uint64_t left_alive = 0;
+  uint64_t bytes = 0;
+  uint64_t visits = 0;  // how many separate times the stack was reached; a run of calls in a row is one
+  std::vector<std::string> names;
+
+  // Grading adds the rest.
+  Blame blame = Blame::kUser;
+  std::string library;  // its name, or the function of it that was called
+  bool is_through_runtime = false;
+  bool is_runtime_static = false;
+  bool is_single = false;  // no other was left by the same calls in its process
+
+  void add_name(const std::string& name) {
+    if (!name.empty() && names.size() < kMaxNames && std::ranges::find(names, name) == names.end())
+      names.push_back(name);
+  }
+
+  void merge(const Leaked& other) {
+    objects += other.objects;
+    left_alive += other.left_alive;
+    bytes += other.bytes;
+    is_single = is_single && other.is_single;
+    for (const std::string& name : other.names) add_name(name);
+  }
+
+  [[nodiscard]] Words words() const {
+    const std::string size = bytes == 0 ? "" : fmt::format(" ({})", size_text(bytes));
+    if (blame == Blame::kCallerOfLibrary) {
+      return {fmt::format("each call of {} from this line leaves objects behind{}", library, size),
+              fmt::format("destroy what {} creates, or create it once and reuse it", library)};
+    }
+    Words words{fmt::format("{}{} {} never {}", first.counted(objects), size, objects == 1 ? "is" : "are",
+                            first.is_uncountable() ? "freed" : "released"),
+                blame == Blame::kUser
+                    ? help_for_user()
+                    : fmt::format("{} made this for itself; it matters only if it piles up", library)};
+    for (size_t i = 0; i < names.size(); ++i) words.message += fmt::format("{}`{}`", i == 0 ? ": " : ", ", names[i]);
+    if (is_single) {
+      words.advice_if_minor =
+          "if what is created only once is meant to last until exit, --leaks repeated makes notes of such leaks";
+    }
+    return words;
+  }
+
+  [[nodiscard]] std::string help_for_user() const {
+    std::string help = fmt::format("release it with {}",
+                                   is_through_runtime && !release.runtime.empty() ? release.runtime : release.driver);
+    if (ended_with_context) return help + " before its context ends";
+    if (is_runtime_static)
+      help += "; if a static destructor does that, it runs after the CUDA runtime has shut down and is refused unseen";
+    return help;
+  }
+
+  void add_to_cause(Words& cause) const {
+    if (left_alive == 0) return;
+    cause.details.push_back(fmt::format("as a result, {} {} never released", counted(left_alive, "object"),
+                                        left_alive == 1 ? "was" : "were"));
+  }
+};
 
 class Leak : public Rule {
  public:
-  using Rule::Rule;
+  explicit Leak(const Setting& setting) : Rule(setting), policy_(setting.options.leaks) {}
 
   void inspect(const Step& step) override {
     if (step.node) return;
@@ -24,13 +95,14 @@ class Leak : public Rule {
   void after_refusal(const Step& step) override {
     const auto cause = reporter.explanation(step.site);
     if (!cause) return;
-    if (step.target != nullptr) reporter.blame(step.target->id, *cause);
+    if (step.target != nullptr)
+      reporter.blame(step.target->id, {*cause, came_too_late(step) ? Tie::kSameBug : Tie::kAftermath});
     if (const auto* primary = step.as<decode::PrimaryContext>()) released_primaries_.insert(primary->device);
-    if (is_sticky(step.call->result)) fault_ = cause;
+    if (is_sticky(step.call->result)) fault_ = {*cause, Tie::kAftermath};
   }
 
   void created(const Object& object) override {
-    if (object.created && !object.is_borrowed && is_new_visit_) starts_visit_.insert(object.id);
+    if (is_owed(object) && is_new_visit_) starts_visit_.insert(object.id);
   }
 
   void ended(const Object& object) override {
@@ -42,6 +114,7 @@ class Leak : public Rule {
   }
 
   void finish() override {
+    if (policy_ == Leaks::kNone) return;
     for (const Object& object : torn_down_) add(object);
     for (const Object* object : model.objects().alive()) {
       if (is_owed(*object)) add(*object);
@@ -49,61 +122,125 @@ class Leak : public Rule {
           !released_primaries_.contains(object->device))
         add_primary(*object);
     }
-    for (const auto& [cause, count] : consequences_) {
-      reporter[cause].details.push_back(fmt::format(
-          "as a result, {} never released", count == 1 ? "1 object was" : fmt::format("{} objects were", count)));
-    }
+  }
+
+  void grade(Observation& observation, Circumstances& circumstances) override {
+    if (!circumstances.reached_exit) return observation.dismiss();
+    if (!observation.claim.facts.is<Leaked>()) return;
+    if (objects_by_path_.empty()) take_census(circumstances);
+    const Caller& caller = circumstances.caller_of(observation.site);
+    auto& leaked = observation.claim.facts.as<Leaked>();
+    observation.claim.bytes = leaked.bytes;
+    if (caller.party != Party::kUser) return grade_librarys(observation, leaked, caller);
+    leaked.is_through_runtime = caller.is_through_runtime;
+    leaked.is_runtime_static = caller.is_runtime_static;
+    leaked.is_single = objects_by_path_.at(path_of(leaked, caller)) == 1;
+    if (leaked.is_single && policy_ == Leaks::kRepeated) observation.at_most(Severity::kNote);
   }
 
  private:
+  struct StillRetained {
+    int device;
+
+    [[nodiscard]] Words words() const {
+      return {.message = fmt::format("the primary context of device {} is still retained at exit", device),
+              .help = "that is harmless; cuDevicePrimaryCtxRelease gives it back earlier",
+              .names_devices = true};
+    }
+  };
+
+  using Path = std::tuple<uint64_t, std::string_view, std::string_view>;
+  using LibraryCall = std::tuple<uint64_t, std::string_view, std::string>;
+
   static bool is_owed(const Object& object) { return object.created && !object.is_borrowed; }
+  static Path path_of(const Leaked& leaked, const Caller& caller) {
+    return {caller.path, caller.owner, leaked.first.noun()};
+  }
+  static LibraryCall library_call_of(const Caller& caller) { return {caller.line, caller.owner, caller.called_as}; }
+
+  // The program did release the object, but CUDA could no longer be used by then.
+  static bool came_too_late(const Step& step) {
+    return !step.target->is_alive() || is_sticky(step.call->result) || step.failed_with(CUDA_ERROR_DEINITIALIZED) ||
+           step.call->function->library == trace::Library::kRuntime;
+  }
 
   void add(const Object& object) {
-    const bool is_housekeeping = may_be_runtimes_own(model, object);
-    if (const auto cause = fault_ ? fault_ : reporter.blamed_for(object.id)) {
-      if (object.is_alive() && !is_housekeeping) ++consequences_[*cause];
-      return;
-    }
-    const auto [entry, is_new] = groups_.try_emplace({object.created.stack, noun_of(object)});
-    if (is_new) {
-      const ReleaseCalls release = release_calls(object);
-      Observation leak{
-          .rule = name, .site = object.created, .may_be_housekeeping = is_housekeeping, .needs_whole_trace = true};
-      leak.leaked = {std::string(noun_of(object)), std::string(release.driver), std::string(release.runtime)};
-      if (object.death)
-        leak.related.push_back(
-            {title(model, object), "destroyed with " + short_name(object.death->with), object.death->site});
-      entry->second = reporter.add(std::move(leak));
-    }
-    Observation& leak = reporter[entry->second];
-    ++leak.count;
-    leak.leaked->bytes += object.size;
-    leak.leaked->visits += starts_visit_.contains(object.id) ? 1 : 0;
-    std::vector<std::string>& names = leak.leaked->names;
-    const std::string& label = model.definitions().strings[object.label];
-    if (!label.empty() && names.size() < kMaxNames && std::ranges::find(names, label) == names.end())
-      names.push_back(label);
+    std::optional<Reporter::Blame> blame = reporter.blamed_for(object.id);
+    if (!blame) blame = fault_;
+    const auto [entry, is_new] = groups_.try_emplace(
+        {object.created.stack, noun_of(object), blame ? blame->cause + 1 : 0, blame ? blame->tie : Tie::kEffect});
+    if (is_new) entry->second = reporter.add(first_observation(object, blame));
+    Observation& observation = reporter[entry->second];
+    observation.tally.add(object.created.scopes);
+    auto& leaked = observation.claim.facts.as<Leaked>();
+    ++leaked.objects;
+    leaked.left_alive += object.is_alive() ? 1 : 0;
+    leaked.bytes += object.size;
+    leaked.visits += starts_visit_.contains(object.id) ? 1 : 0;
+    leaked.add_name(model.definitions().strings[object.label]);
+  }
+
+  [[nodiscard]] Observation first_observation(const Object& object, const std::optional<Reporter::Blame>& blame) const {
+    Observation leak = observed(object.created, Leaked{Thing(object), release_calls(object), !object.is_alive()}, 0);
+    leak.claim.subject = noun_of(object);
+    leak.may_be_housekeeping = may_be_runtimes_own(model, object);
+    leak.needs_whole_trace = true;
+    if (blame) leak.causes = {blame->cause}, leak.tie = blame->tie;
+    if (object.death)
+      leak.related.push_back(
+          {title(model, object), "destroyed with " + short_name(object.death->with), object.death->site});
+    return leak;
   }
 
   void add_primary(const Object& context) {
-    reporter.add({.rule = name,
-                  .severity = Severity::kNote,
-                  .message = fmt::format("the primary context of device {} is still retained at exit", context.device),
-                  .help = "that is harmless; cuDevicePrimaryCtxRelease gives it back earlier",
-                  .subject = "primary context",
-                  .site = context.created,
-                  .count = 1,
-                  .may_be_housekeeping = true});
+    Observation retained = observed(context.created, StillRetained{context.device});
+    retained.at_most(Severity::kNote);
+    retained.claim.subject = "primary context";
+    retained.may_be_housekeeping = true;
+    reporter.add(std::move(retained));
   }
 
+  // Several stacks can stand for the same lines of the user's, depending on how the compiler laid them out.
+  void take_census(Circumstances& circumstances) {
+    for (const auto& [key, id] : groups_) {
+      const Caller& caller = circumstances.caller_of(reporter[id].site);
+      const auto& leaked = reporter[id].claim.facts.as<Leaked>();
+      objects_by_path_[path_of(leaked, caller)] += leaked.objects;
+      if (caller.party != Party::kUser) visits_[library_call_of(caller)].push_back(leaked.visits);
+    }
+    for (auto& [call, visits] : visits_) std::ranges::sort(visits);
+  }
+
+  void grade_librarys(Observation& observation, Leaked& leaked, const Caller& caller) {
+    // The trace does not show where one call of a library ends. Each call reaches most of its stacks once, though a
+    // loop inside it reaches some more often and its set-up only the first time, so the median stands for the calls.
+    const std::vector<uint64_t>& visits = visits_.at(library_call_of(caller));
+    const uint64_t calls = visits[visits.size() / 2];
+    leaked.library = caller.owner.empty() ? "the system" : caller.owner;
+    if (calls < kLeastLeakingCalls || caller.line_party != Party::kUser || observation.claim.excuse) {
+      leaked.blame = Leaked::Blame::kLibrary;
+      observation.claim.subject += " of " + leaked.library;
+      return observation.at_most(Severity::kNote);
+    }
+    // What a framework still holds at exit may only be waiting for its garbage collector.
+    if (caller.is_through_framework) observation.at_most(Severity::kWarning);
+    if (!caller.called_as.empty() && !caller.is_through_framework) leaked.library = caller.called_as;
+    leaked.blame = Leaked::Blame::kCallerOfLibrary;
+    observation.claim.subject = leaked.library;
+    observation.tally.scale_to(calls);
+    observation.shares_calls_with_its_line = true;
+  }
+
+  Leaks policy_;
   std::vector<Object> torn_down_;
   std::unordered_map<uint32_t, uint32_t> last_stack_;  // by thread
   bool is_new_visit_ = false;
   std::unordered_set<model::ObjectId> starts_visit_;
   std::set<int> released_primaries_;
-  std::optional<ObservationId> fault_;
-  std::map<std::pair<uint32_t, std::string_view>, ObservationId> groups_;
-  std::map<ObservationId, uint64_t> consequences_;
+  std::optional<Reporter::Blame> fault_;
+  std::map<std::tuple<uint32_t, std::string_view, ObservationId, Tie>, ObservationId> groups_;
+  std::map<Path, uint64_t> objects_by_path_;
+  std::map<LibraryCall, std::vector<uint64_t>> visits_;
 };
 
 }  // namespace

@@ -4,6 +4,19 @@
 namespace cuvet::rules {
 namespace {
 
+struct FreedWithWrongCall {
+  std::string function;
+  Thing block;
+  ReleaseCalls right;
+
+  [[nodiscard]] Words words() const {
+    return {fmt::format("{} cannot release {}", function, block.with_article()),
+            right.driver.empty()    ? "do not free it: it belongs to its module"
+            : right.runtime.empty() ? fmt::format("use {}", right.driver)
+                                    : fmt::format("use {} or {}", right.driver, right.runtime)};
+  }
+};
+
 class MismatchedFree : public Rule {
  public:
   using Rule::Rule;
@@ -17,11 +30,8 @@ class MismatchedFree : public Rule {
     const bool is_refused = is_rejected(step) || step.failed_with(CUDA_ERROR_NOT_SUPPORTED);
     if (!is_refused || right.driver == step.call->function->name || is_explained(step)) return;
     report(step, 0, [&](Observation& observation) {
-      observation.message = fmt::format("{} cannot release {}", step.call->function->name, with_article(*block));
-      observation.help = right.driver.empty()    ? "do not free it: it belongs to its module"
-                         : right.runtime.empty() ? fmt::format("use {}", right.driver)
-                                                 : fmt::format("use {} or {}", right.driver, right.runtime);
       add_history(observation, model, *block);
+      return FreedWithWrongCall{step.call->function->name, Thing(*block), right};
     });
   }
 };

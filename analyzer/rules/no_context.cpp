@@ -5,12 +5,22 @@
 namespace cuvet::rules {
 namespace {
 
+struct CalledWithoutContext {
+  Actor actor;
+  uint32_t thread;
+
+  [[nodiscard]] Words words() const {
+    return {fmt::format("{} needs a current context, and thread T{} has none", actor.text(), thread),
+            "each thread has its own current context: call cuCtxSetCurrent on this one first"};
+  }
+};
+
 class NoContext : public Rule {
  public:
   using Rule::Rule;
 
   void inspect(const Step& step) override {
-    for (const auto& [id, count] : retries_.succeeded(step)) reporter[id].count -= count;
+    retries_.follow(step);
     if (!step.failed_with(CUDA_ERROR_INVALID_CONTEXT) || step.current != nullptr || is_explained(step)) return;
     const trace::CallClass call_class = step.call->function->call_class;
     const bool is_about_a_context = call_class == trace::CallClass::kSetContext ||
@@ -18,19 +28,15 @@ class NoContext : public Rule {
                                     call_class == trace::CallClass::kDestroy;
     if (call_class == trace::CallClass::kProbe || is_about_a_context || streaks_.absorb(step)) return;
     const ObservationId id = report(step, 0, [&](Observation& observation) {
-      observation.message =
-          fmt::format("{} needs a current context, and thread T{} has none", actor(model, step), step.site.thread);
-      observation.help = "each thread has its own current context: call cuCtxSetCurrent on this one first";
       add_context_setter(observation, model, step);
+      return CalledWithoutContext{Actor(model, step), step.site.thread};
     });
     retries_.expect(step, id, false);
     streaks_.begin(step, id);
   }
 
-  void finish() override { streaks_.finish(); }
-
  private:
-  Retries retries_;
+  Retries retries_{reporter};
   Streaks streaks_{model, reporter};
 };
 

@@ -1,78 +1,103 @@
-// What a rule reports. It holds ids, not symbols: analyzer/findings decides whose it is and turns it into a finding.
+// What a rule reports. It holds ids, not symbols: analyzer/findings looks those up and makes findings of it.
 #pragma once
 
-#include <string>
-#include <vector>
+#include <map>
 
-#include "analyzer/model/step.h"
+#include "analyzer/accesses/access.h"
+#include "analyzer/rules/claim.h"
 
 namespace cuvet::rules {
 
-enum class Severity : uint8_t { kNote, kWarning, kError };
+// The part that another call plays in a finding.
+enum class Role : uint8_t {
+  kHistory,     // it made, changed or ended something that the finding is about
+  kOtherSide,   // it is as much to blame as the finding's own call, as in a race
+  kSuspect,     // it may be to blame
+  kSymptom,     // it showed the harm; it moves to the cause when the finding is folded under one
+  kParentsInit  // the call with which the parent process initialised CUDA; it has no site in this process
+};
 
-// Another call that belongs to the story.
 struct Related {
-  std::string about;  // the object, such as "stream S3 (context C2, device 1)"
-  std::string verb;   // what the call did, such as "created"
+  std::string about;  // a label for the object, such as "stream S3 (context C2, device 1)"
+  std::string verb;   // a label for what the call did, such as "created"
   model::Site site;
+  Role role = Role::kHistory;
+};
+
+// How often something happened. One call can be wrong in several ways that later become one finding, so a call is
+// "own" only for the first observation of its rule.
+struct Count {
+  uint64_t calls = 0;
+  uint64_t own = 0;
+};
+
+// Counts occurrences by the scopes that they were in.
+class Tally {
+ public:
+  void add(model::ScopePath scopes, uint64_t calls = 1, bool is_own = true) {
+    for (Count* count : {&total_, &by_scopes_[scopes]}) count->calls += calls, count->own += is_own ? calls : 0;
+  }
+  void take_back(model::ScopePath scopes, uint64_t calls) {
+    for (Count* count : {&total_, &by_scopes_[scopes]})
+      count->calls -= std::min(calls, count->calls), count->own -= std::min(calls, count->own);
+  }
+  // For when several occurrences turn out to stand for one call.
+  void scale_to(uint64_t calls) {
+    for (auto& [scopes, count] : by_scopes_)
+      count.own = count.calls = (count.calls * calls + total_.calls - 1) / total_.calls;
+    total_ = {calls, calls};
+  }
+
+  [[nodiscard]] uint64_t calls() const { return total_.calls; }
+  [[nodiscard]] Count total() const { return total_; }
+  [[nodiscard]] const std::map<model::ScopePath, Count>& by_scopes() const { return by_scopes_; }
+
+ private:
+  Count total_;
+  std::map<model::ScopePath, Count> by_scopes_;
 };
 
 // A bad address among a kernel's arguments. It is evidence, not proof, and is graded before it is shown.
 struct BadArgument {
-  std::shared_ptr<const model::Work> work;
-  uint32_t offset = 0;
-  uint32_t parameter = 0;
-  bool is_whole_parameter = false;
+  accesses::Operand operand;
   bool is_end_of_usable_block = false;
-  uint64_t bad_begin = 0;  // the block that it points into; empty for pageable memory
-  uint64_t bad_end = 0;
   model::Epoch latest;
   bool fault_follows = false;
 };
 
-// Objects of one kind that one stack made and nobody released.
-struct Leaked {
-  std::string noun;
-  std::string driver_release;
-  std::string runtime_release;
-  uint64_t bytes = 0;
-  uint64_t visits = 0;  // how many separate times the stack was reached; a run of calls in a row is one
-  std::vector<std::string> names;
-};
-
-struct Period {
-  uint64_t start = 0;
-  uint64_t end = 0;
-};
-
 using ObservationId = size_t;
 
+// How an observation depends on what caused it.
+enum class Tie : uint8_t {
+  kEffect,     // it is folded under a cause that is shown and is at least as severe
+  kAftermath,  // it is folded under any cause, and shown only if the user hides that
+  kSameBug,    // it is folded under any cause, and hidden with it
+};
+
 struct Observation {
-  std::string_view rule;
-  Severity severity = Severity::kError;
-  std::string message;
-  std::string help;
-  std::string subject;  // keeps apart findings of one rule on one line, and is part of their fingerprint
-  std::vector<std::string> details;
-  std::vector<Related> related;
+  Claim claim;
   model::Site site;
-  uint64_t count = 0;
-  uint64_t nanoseconds = 0;       // what a slow pattern cost
-  std::vector<Period> periods;    // when it went on, in order
-  int device = model::kNoDevice;  // and where
+  std::vector<Related> related;
+  Tally tally;  // it is no finding if this is empty
+  // It counts calls of a library, each of which gives several observations. They count once when they are merged.
+  bool shares_calls_with_its_line = false;
 
   // The driver took the call, so the dead handle may have been reused by a creation that was not recorded.
   bool was_accepted = false;
   // The CUDA runtime makes calls like this one for itself.
   bool may_be_housekeeping = false;
-  // The call only asks a question.
-  bool is_probe = false;
   // A call that is missing from the trace could explain it.
   bool needs_whole_trace = false;
 
-  std::optional<BadArgument> argument;
-  std::optional<Leaked> leaked;
-  std::vector<ObservationId> causes;  // if one of these is shown as an error, this one hangs under it
+  std::optional<BadArgument> bad_argument;
+
+  std::vector<ObservationId> causes;  // earlier observations
+  Tie tie = Tie::kEffect;
+  // Another rule whose error at the same line, in any process, is the same bug.
+  std::string_view same_bug_as;
+
+  void dismiss() { tally = {}; }
+  void at_most(Severity most) { claim.severity = std::min(claim.severity, most); }
 };
 
 }  // namespace cuvet::rules

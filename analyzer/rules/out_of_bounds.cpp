@@ -7,6 +7,26 @@ namespace {
 // Allocations are padded to this, so an address that close behind a block belongs to no other.
 constexpr uint64_t kPadding = 256;
 
+struct RanPastEnd {
+  Actor actor;
+  decode::Range range;
+  Thing block;
+  uint64_t block_start;
+  uint64_t block_size;
+  uint64_t excess;
+
+  [[nodiscard]] Words words() const {
+    const uint64_t first = range.address - block_start;
+    return {fmt::format("{} {} {} past the end of {}", actor.text(),
+                        range.access == decode::Access::kWrite ? "writes" : "reads", counted(excess, "byte"),
+                        block.with_article()),
+            range.rows > 1 ? "check the pitch, the width in bytes and the number of rows"
+                           : "check the size and the offset; sizes are in bytes, not elements",
+            {fmt::format("it covers bytes {} to {} of {}, which has {}", first, first + range.extent() - 1,
+                         block.label(), block_size)}};
+  }
+};
+
 class OutOfBounds : public Rule {
  public:
   using Rule::Rule;
@@ -42,16 +62,10 @@ class OutOfBounds : public Rule {
 
   void report_range(const Step& step, const MemoryUse& use, const Object& block, uint64_t end) {
     report(step, 0, [&](Observation& observation) {
-      observation.message = fmt::format("{} {} {} past the end of {}", actor(model, step),
-                                        use.range->access == decode::Access::kWrite ? "writes" : "reads",
-                                        counted(end - usable_end(block, end), "byte"), with_article(block));
-      observation.details.push_back(fmt::format("it covers bytes {} to {} of {}, which has {}",
-                                                use.address - block.handle, end - block.handle - 1,
-                                                short_name(block.name), block.size));
-      observation.help = use.range->rows > 1 ? "check the pitch, the width in bytes and the number of rows"
-                                             : "check the size and the offset; sizes are in bytes, not elements";
       observation.needs_whole_trace = step.call->succeeded();
       add_history(observation, model, block);
+      return RanPastEnd{Actor(model, step), *use.range, Thing(block),
+                        block.handle,       block.size, end - usable_end(block, end)};
     });
   }
 };

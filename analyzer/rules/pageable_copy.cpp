@@ -8,9 +8,20 @@ namespace {
 constexpr uint64_t kLargestStagedCopy = 64 << 10;
 constexpr uint64_t kLeastRounds = 16;
 
-class PageableCopy : public Rule {
+struct CopiedPageable {
+  bool is_upload;
+  uint64_t average_bytes;
+
+  [[nodiscard]] Words words() const {
+    return {fmt::format("an asynchronous copy {} pageable host memory holds up the thread", is_upload ? "from" : "to"),
+            "pin the host buffer: cuMemHostAlloc, cudaMallocHost, or pin_memory() in PyTorch",
+            {fmt::format("{} in each copy, on average", size_text(average_bytes))}};
+  }
+};
+
+class PageableCopy : public SlowPatternRule {
  public:
-  using Rule::Rule;
+  using SlowPatternRule::SlowPatternRule;
 
   void inspect(const Step& step) override {
     if (!is_direct(step)) return;
@@ -32,13 +43,8 @@ class PageableCopy : public Rule {
     for (const auto& [stack, copier] : copiers_) {
       if (copier.rounds < kLeastRounds || copier.waste.nanoseconds() < kLeastWaste) continue;
       Observation observation =
-          copier.waste.warning(name,
-                               fmt::format("an asynchronous copy {} pageable host memory holds up the thread",
-                                           copier.is_upload ? "from" : "to"),
-                               "pin the host buffer: cuMemHostAlloc, cudaMallocHost, or pin_memory() in PyTorch");
-      observation.subject = copier.is_upload ? "upload" : "download";
-      observation.details.push_back(
-          fmt::format("{} in each copy, on average", size_text(copier.bytes / copier.waste.count())));
+          wasted(copier.waste, CopiedPageable{copier.is_upload, copier.bytes / copier.waste.count()});
+      observation.claim.subject = copier.is_upload ? "upload" : "download";
       reporter.add(std::move(observation));
     }
   }

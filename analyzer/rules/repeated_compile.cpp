@@ -10,18 +10,18 @@ namespace {
 using model::combine;
 using trace::CallClass;
 using trace::Encoding;
-using trace::Role;
 
 constexpr uint64_t kLeastRepeats = 4;
 
 // Equal texts and images have equal ids in a trace. Nothing if an image was not identified, or if it is read from a
 // file, which may have been written anew.
 std::optional<uint64_t> with_inputs(uint64_t hash, const trace::Call& call) {
-  if (call.has(Role::kPath)) return std::nullopt;
+  if (call.has(trace::Role::kPath)) return std::nullopt;
   const trace::Function& function = *call.function;
   for (int index = 0; std::cmp_less(index, function.fields.size()); ++index) {
     const trace::Field& field = function.fields[static_cast<size_t>(index)];
-    if (field.is_output || index == function.field_of(Role::kTarget) || index == function.field_of(Role::kName))
+    if (field.is_output || index == function.field_of(trace::Role::kTarget) ||
+        index == function.field_of(trace::Role::kName))
       continue;
     const trace::Value value = call.value(index);
     if (field.encoding == Encoding::kImage && value.number == 0) return std::nullopt;
@@ -31,9 +31,28 @@ std::optional<uint64_t> with_inputs(uint64_t hash, const trace::Call& call) {
   return hash;
 }
 
-class RepeatedCompile : public Rule {
+enum class BuildStage : uint8_t { kCompile, kLink, kLoad };
+
+std::string_view done_in(BuildStage stage) {
+  return stage == BuildStage::kCompile ? "compiled" : stage == BuildStage::kLink ? "linked" : "loaded";
+}
+
+struct BuiltAgain {
+  BuildStage stage;
+
+  [[nodiscard]] Words words() const {
+    if (stage == BuildStage::kLoad) {
+      return {"the same code is loaded again and again",
+              "load it once, and keep the module or library while its kernels are needed"};
+    }
+    return {fmt::format("the same code is {} again and again with the same options", done_in(stage)),
+            "keep the loaded module in a cache whose key is the source and the options"};
+  }
+};
+
+class RepeatedCompile : public SlowPatternRule {
  public:
-  using Rule::Rule;
+  using SlowPatternRule::SlowPatternRule;
 
   void inspect(const Step& step) override {
     const trace::Function& function = *step.call->function;
@@ -60,19 +79,13 @@ class RepeatedCompile : public Rule {
   void finish() override {
     for (auto& [stack, repeater] : repeaters_) {
       if (repeater.waste.count() < kLeastRepeats || repeater.waste.nanoseconds() < kLeastWaste) continue;
-      const bool is_load = repeater.verb == "loaded";
-      Observation observation = repeater.waste.warning(
-          name,
-          is_load ? "the same code is loaded again and again"
-                  : fmt::format("the same code is {} again and again with the same options", repeater.verb),
-          is_load ? "load it once, and keep the module or library while its kernels are needed"
-                  : "keep the loaded module in a cache whose key is the source and the options");
-      observation.related.push_back({"the code", fmt::format("first {}", repeater.verb), repeater.original});
+      Observation observation = wasted(repeater.waste, BuiltAgain{repeater.stage});
+      observation.related.push_back({"the code", fmt::format("first {}", done_in(repeater.stage)), repeater.original});
       if (const Site& follower = repeater.follower) {
         const bool links = follower.function->call_class == CallClass::kCompile;
         observation.related.push_back({"the code", links ? "linked again" : "loaded again", follower});
       }
-      observation.may_be_housekeeping = is_load;
+      observation.may_be_housekeeping = repeater.stage == BuildStage::kLoad;
       reporter.add(std::move(observation));
     }
   }
@@ -86,28 +99,26 @@ class RepeatedCompile : public Rule {
 
   struct Repeater {
     Waste waste;
-    std::string_view verb;
+    BuildStage stage = BuildStage::kLoad;
     Site original;
     Site follower;  // links or loads the result, and is part of the same waste
   };
 
-  enum class Stage : uint8_t { kCompile, kLink, kLoad };
-
   // The latest repeat of a thread, if nothing new was built or loaded since.
   struct Latest {
     Repeater* repeater = nullptr;
-    Stage stage = Stage::kLoad;
+    BuildStage stage = BuildStage::kLoad;
   };
 
   void inspect_compile(const Step& step) {
-    const auto found = builds_.find(step.call->number(Role::kTarget));
+    const auto found = builds_.find(step.call->number(trace::Role::kTarget));
     if (found == builds_.end()) return;
     Build& build = found->second;
     build.inputs = build.inputs && step.call->succeeded() ? with_inputs(*build.inputs, *step.call) : std::nullopt;
     build.nanoseconds += duration_of(*step.call);
     const bool is_compile = step.call->function->library == trace::Library::kNvrtc;
     if (!is_compile && !step.call->function->name.ends_with("Complete")) return;
-    note(step, is_compile ? Stage::kCompile : Stage::kLink, build.inputs, build.nanoseconds);
+    note(step, is_compile ? BuildStage::kCompile : BuildStage::kLink, build.inputs, build.nanoseconds);
     builds_.erase(found);
   }
 
@@ -115,24 +126,24 @@ class RepeatedCompile : public Rule {
     // Each context needs a module of its own, while a library serves them all.
     const bool is_shared = kind == Kind::kLibrary || step.context == nullptr;
     const uint64_t place = is_shared ? 0 : static_cast<uint64_t>(step.context->id);
-    note(step, Stage::kLoad, with_inputs(combine(static_cast<uint64_t>(kind), place), *step.call),
+    note(step, BuildStage::kLoad, with_inputs(combine(static_cast<uint64_t>(kind), place), *step.call),
          duration_of(*step.call));
   }
 
-  void note(const Step& step, Stage stage, std::optional<uint64_t> inputs, uint64_t time) {
+  void note(const Step& step, BuildStage reached, std::optional<uint64_t> inputs, uint64_t time) {
     const Latest before = std::exchange(latest_[step.site.thread], {});
     if (!inputs) return;
     const auto [original, is_new] = originals_.try_emplace(*inputs, step.site);
     if (is_new) return;
-    const bool follows = before.repeater != nullptr && before.stage < stage;
+    const bool follows = before.repeater != nullptr && before.stage < reached;
     Repeater& repeater = follows ? *before.repeater : repeaters_[step.site.stack];
     if (!repeater.original) {
       repeater.original = original->second;
-      repeater.verb = stage == Stage::kCompile ? "compiled" : stage == Stage::kLink ? "linked" : "loaded";
+      repeater.stage = reached;
     }
     if (follows && !repeater.follower) repeater.follower = step.site;
     repeater.waste.add(step.site, step.device(), follows ? 0 : 1, time, {step.call->enter, step.call->exit});
-    latest_[step.site.thread] = {&repeater, stage};
+    latest_[step.site.thread] = {&repeater, reached};
   }
 
   std::unordered_map<uint64_t, Build> builds_;

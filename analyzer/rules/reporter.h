@@ -17,12 +17,15 @@ class Reporter {
   ObservationId report(std::string_view rule, const model::Site& site, uint64_t variant, Describe describe) {
     const auto [entry, is_new] = seen_.try_emplace({site.stack, variant, rule}, Seen{observations_.size()});
     Seen& seen = entry->second;
-    if (is_new) describe(observations_.emplace_back(Observation{.rule = rule, .site = site}));
+    if (is_new) describe(observations_.emplace_back(Observation{.claim = {.rule = rule}, .site = site}));
     Observation& observation = observations_[seen.id];
     // Several arguments or graph nodes of one call can be wrong in the same way.
-    if (is_new || seen.last_call != site.index) ++observation.count;
-    seen.last_call = site.index;
-    if (!observation.argument) explain(site, seen.id);
+    if (is_new || seen.last_call != site.index) {
+      uint64_t& last_of_rule = last_calls_[rule];
+      observation.tally.add(site.scopes, 1, last_of_rule != site.index);
+      seen.last_call = last_of_rule = site.index;
+    }
+    if (!observation.bad_argument) explain(site, seen.id);
     return seen.id;
   }
 
@@ -40,11 +43,15 @@ class Reporter {
     return explained_call_ == site.index ? std::optional(explanation_) : std::nullopt;
   }
 
-  // Says that this observation accounts for the object never being released properly.
-  void blame(model::ObjectId object, ObservationId id) {
-    if (!observations_[id].argument) blamed_.emplace(object, id);
+  struct Blame {
+    ObservationId cause;
+    Tie tie;
+  };
+  // Says that an observation accounts for the object never being released properly.
+  void blame(model::ObjectId object, Blame blame) {
+    if (!observations_[blame.cause].bad_argument) blamed_.emplace(object, blame);
   }
-  [[nodiscard]] std::optional<ObservationId> blamed_for(model::ObjectId object) const {
+  [[nodiscard]] std::optional<Blame> blamed_for(model::ObjectId object) const {
     const auto found = blamed_.find(object);
     return found == blamed_.end() ? std::nullopt : std::optional(found->second);
   }
@@ -69,7 +76,8 @@ class Reporter {
 
   std::deque<Observation> observations_;
   std::unordered_map<Key, Seen, HashOfKey> seen_;
-  std::map<model::ObjectId, ObservationId> blamed_;
+  std::map<std::string_view, uint64_t> last_calls_;  // by rule
+  std::map<model::ObjectId, Blame> blamed_;
   uint64_t explained_call_ = UINT64_MAX;
   ObservationId explanation_ = 0;
 };

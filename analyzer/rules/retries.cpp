@@ -33,20 +33,20 @@ size_t class_of(const Step& step) { return static_cast<size_t>(step.call->functi
 
 void Retries::expect(const Step& step, ObservationId id, bool any_of_its_kind) {
   if (waiting_.size() == kMaxWaiting) return;
-  ++waiting_[any_of_its_kind ? key_of_kind(step) : key_of_call(step)][id];
+  ++waiting_[any_of_its_kind ? key_of_kind(step) : key_of_call(step)][{id, step.site.scopes}];
   is_class_awaited_[class_of(step)] = is_class_awaited_[class_of(step)] || !any_of_its_kind;
 }
 
-std::vector<std::pair<ObservationId, uint64_t>> Retries::succeeded(const Step& step) {
-  std::vector<std::pair<ObservationId, uint64_t>> made_good;
-  if (waiting_.empty() || step.node || !step.call->succeeded()) return made_good;
-  const auto take = [&](uint64_t key) {
-    if (const auto found = waiting_.extract(key))
-      made_good.insert(made_good.end(), found.mapped().begin(), found.mapped().end());
-  };
-  take(key_of_kind(step));
-  if (is_class_awaited_[class_of(step)]) take(key_of_call(step));
-  return made_good;
+void Retries::follow(const Step& step) {
+  if (waiting_.empty() || step.node || !step.call->succeeded()) return;
+  take_back(key_of_kind(step));
+  if (is_class_awaited_[class_of(step)]) take_back(key_of_call(step));
+}
+
+void Retries::take_back(uint64_t key) {
+  const auto found = waiting_.extract(key);
+  if (!found) return;
+  for (const auto& [failure, count] : found.mapped()) reporter_[failure.first].tally.take_back(failure.second, count);
 }
 
 }  // namespace cuvet::rules

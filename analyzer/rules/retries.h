@@ -9,15 +9,22 @@ namespace cuvet::rules {
 
 class Retries {
  public:
+  explicit Retries(Reporter& reporter) : reporter_(reporter) {}
+
   // With `any_of_its_kind`, any later call of that class will do: the program asks for less, or tries another form.
   // Otherwise the same thread must repeat the same call.
   void expect(const Step& step, ObservationId id, bool any_of_its_kind);
 
-  // Returns the observations, with how many of their calls each, that this step's success makes good.
-  std::vector<std::pair<ObservationId, uint64_t>> succeeded(const Step& step);
+  // Must see every step. Takes back the failures that its success makes good.
+  void follow(const Step& step);
 
  private:
-  std::unordered_map<uint64_t, std::map<ObservationId, uint64_t>> waiting_;
+  using Failures = std::map<std::pair<ObservationId, model::ScopePath>, uint64_t>;
+
+  void take_back(uint64_t key);
+
+  Reporter& reporter_;
+  std::unordered_map<uint64_t, Failures> waiting_;
   std::array<bool, 256> is_class_awaited_{};
 };
 

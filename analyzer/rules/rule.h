@@ -4,7 +4,10 @@
 #include <cuda.h>
 #include <fmt/core.h>
 
+#include "analyzer/accesses/stage.h"
+#include "analyzer/rules/circumstances.h"
 #include "analyzer/rules/describe.h"
+#include "analyzer/rules/reporter.h"
 #include "analyzer/rules/rules.h"
 
 namespace cuvet::rules {
@@ -17,6 +20,56 @@ using model::Object;
 using model::short_name;
 using model::Site;
 using model::Step;
+
+struct Setting {
+  const RuleInfo& rule;
+  const Options& options;
+  const model::Model& model;
+  accesses::KernelFacts& kernels;
+  accesses::Stage& stage;
+  Reporter& reporter;
+};
+
+// A rule overrides what it needs of model::Observer, above all `inspect`, and of the three functions below.
+class Rule : public model::Observer {
+ public:
+  explicit Rule(const Setting& setting)
+      : info(setting.rule), model(setting.model), stage(setting.stage), reporter(setting.reporter) {}
+
+  // Once every rule has inspected a call that failed.
+  virtual void after_refusal(const Step& /*step*/) {}
+  // After the last call.
+  virtual void finish() {}
+  // For each of the rule's observations, once it is known whose code made the calls. It may change or dismiss it.
+  virtual void grade(Observation& /*observation*/, Circumstances& /*circumstances*/) {}
+
+ protected:
+  // Reports the step's own call. `describe` is called only the first time for a stack and a variant. It returns the
+  // facts, and may add to the observation.
+  template <class Describe>
+  ObservationId report(const Step& step, uint64_t variant, Describe describe) {
+    const uint64_t of_node = variant ^ uint64_t { step.node.stack } << 44;
+    return reporter.report(info.name, step.site, of_node, [&](Observation& observation) {
+      observation.claim.severity = info.severity;
+      observation.claim.facts = describe(observation);
+      if (step.node) observation.related.push_back({"the graph's node", "recorded", step.node});
+    });
+  }
+
+  // An observation of an earlier call, for `reporter.add`.
+  [[nodiscard]] Observation observed(const Site& site, Facts facts, uint64_t count = 1) const {
+    Observation observation{.claim = {info.name, info.severity, {}, std::move(facts)}, .site = site};
+    if (count != 0) observation.tally.add(site.scopes, count);
+    return observation;
+  }
+
+  [[nodiscard]] bool is_explained(const Step& step) const { return reporter.explanation(step.site).has_value(); }
+
+  const RuleInfo& info;
+  const model::Model& model;
+  accesses::Stage& stage;
+  Reporter& reporter;
+};
 
 template <class T>
 std::unique_ptr<Rule> make(const Setting& setting) {

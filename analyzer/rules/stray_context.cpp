@@ -6,6 +6,22 @@
 namespace cuvet::rules {
 namespace {
 
+struct OpenedStrayContext {
+  uint32_t thread;
+  int device;
+  std::set<int> used;
+
+  [[nodiscard]] Words words() const {
+    return {
+        .message = fmt::format("thread T{} opens a context on device {}, but the process works only on {}", thread,
+                               device, used.size() == 1 ? fmt::format("device {}", *used.begin()) : "other devices"),
+        .help =
+            "choose the device on each thread before its first CUDA call, or hide the others with "
+            "CUDA_VISIBLE_DEVICES; a context takes hundreds of MiB of its GPU's memory",
+        .names_devices = true};
+  }
+};
+
 class StrayContext : public Rule {
  public:
   using Rule::Rule;
@@ -40,17 +56,9 @@ class StrayContext : public Rule {
     if (used_.empty()) return;
     for (const auto& [device, site] : opened_) {
       if (used_.contains(device) || wanted_.contains(device)) continue;
-      const std::string elsewhere = used_.size() == 1 ? fmt::format("device {}", *used_.begin()) : "other devices";
-      reporter.add({.rule = name,
-                    .severity = Severity::kWarning,
-                    .message = fmt::format("thread T{} opens a context on device {}, but the process works only on {}",
-                                           site.thread, device, elsewhere),
-                    .help = "choose the device on each thread before its first CUDA call, or hide the others with "
-                            "CUDA_VISIBLE_DEVICES; "
-                            "a context takes hundreds of MiB of its GPU's memory",
-                    .site = site,
-                    .count = 1,
-                    .needs_whole_trace = true});
+      Observation observation = observed(site, OpenedStrayContext{site.thread, device, used_});
+      observation.needs_whole_trace = true;
+      reporter.add(std::move(observation));
     }
   }
 

@@ -15,16 +15,11 @@ class Streaks {
   bool absorb(const Step& step) {
     const auto leader = leaders_.find(key_of(step));
     if (leader == leaders_.end()) return false;
-    const Observation& first = reporter_[leader->second];
-    if (first.count == 0 || first.site.stack == step.site.stack) return false;
+    Observation& first = reporter_[leader->second];
+    if (first.tally.calls() == 0 || first.site.stack == step.site.stack) return false;
     reporter_.explain(step.site, leader->second);
-    ++followers_[leader->second];
+    ++first.claim.later_failures;
     return true;
-  }
-
-  void finish() {
-    for (const auto& [id, count] : followers_)
-      reporter_[id].details.push_back(fmt::format("{} failed for the same reason", counted(count, "later call")));
   }
 
  private:
@@ -37,7 +32,6 @@ class Streaks {
   const model::Model& model_;
   Reporter& reporter_;
   std::map<Key, ObservationId> leaders_;
-  std::map<ObservationId, uint64_t> followers_;
 };
 
 }  // namespace cuvet::rules

@@ -13,6 +13,7 @@ constexpr uint64_t kLongestStarvedWait = 250 * kMicrosecond;
 constexpr uint64_t kLeastWaitPercent = 10;
 constexpr uint64_t kLeastStarved = 500;
 constexpr uint64_t kLeastStarvedPercent = 25;
+constexpr double kLeastIdleShareOfStarvedGpu = 0.2;
 
 // What a thread gives the device, and then its waits for that.
 struct Round {
@@ -30,9 +31,26 @@ struct Round {
   }
 };
 
-class SyncInLoop : public Rule {
+struct WaitedInLoop {
+  uint64_t launches_per_wait;
+  bool reads_back;
+
+  [[nodiscard]] Words words() const {
+    const std::string often = launches_per_wait == 0   ? ""
+                              : launches_per_wait == 1 ? " after every launch"
+                                                       : fmt::format(" after every {} launches", launches_per_wait);
+    if (!reads_back) {
+      return {fmt::format("a loop waits for the GPU{}, which leaves it without work", often),
+              "wait once after the loop: a stream already runs its work in order"};
+    }
+    return {fmt::format("a loop reads a few bytes back and waits for them{}, which leaves the GPU without work", often),
+            "keep the results on the device and copy them back once after the loop, or read them only every so often"};
+  }
+};
+
+class SyncInLoop : public SlowPatternRule {
  public:
-  using Rule::Rule;
+  using SlowPatternRule::SlowPatternRule;
 
   void inspect(const Step& step) override {
     if (step.is_captured) return;
@@ -55,6 +73,14 @@ class SyncInLoop : public Rule {
       if (loop.starved < kLeastStarved || loop.starved * 100 < rounds * kLeastStarvedPercent) continue;
       if (loop.waste.nanoseconds() >= kLeastWaste) reporter.add(describe(loop));
     }
+  }
+
+  // From the calls alone the rule can only guess that the GPU is short of work. Its measured times may refute that.
+  void grade(Observation& observation, Circumstances& circumstances) override {
+    SlowPatternRule::grade(observation, circumstances);
+    const GpuUse& gpu = observation.claim.cost.gpu;
+    if (gpu.watched != 0 && share(gpu.idle, gpu.watched) < kLeastIdleShareOfStarvedGpu)
+      observation.at_most(Severity::kNote);
   }
 
  private:
@@ -149,18 +175,8 @@ class SyncInLoop : public Rule {
 
   [[nodiscard]] Observation describe(const Loop& loop) const {
     const uint64_t launches = (loop.launches + loop.waste.count() / 2) / loop.waste.count();
-    const std::string often = launches == 0   ? ""
-                              : launches == 1 ? " after every launch"
-                                              : fmt::format(" after every {} launches", launches);
-    if (!loop.first.read_back) {
-      return loop.waste.warning(name, fmt::format("a loop waits for the GPU{}, which leaves it without work", often),
-                                "wait once after the loop: a stream already runs its work in order");
-    }
-    Observation observation = loop.waste.warning(
-        name,
-        fmt::format("a loop reads a few bytes back and waits for them{}, which leaves the GPU without work", often),
-        "keep the results on the device and copy them back once after the loop, or read them only every so often");
-    if (loop.first.wait.index != loop.first.read_back.index)
+    Observation observation = wasted(loop.waste, WaitedInLoop{launches, static_cast<bool>(loop.first.read_back)});
+    if (loop.first.read_back && loop.first.wait.index != loop.first.read_back.index)
       observation.related.push_back({"the result", "awaited", loop.first.wait});
     return observation;
   }

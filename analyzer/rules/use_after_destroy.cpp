@@ -4,6 +4,22 @@
 namespace cuvet::rules {
 namespace {
 
+struct UsedDestroyed {
+  Actor actor;
+  Thing dead;
+  bool is_its_stream;
+  std::optional<model::Name> ended_with;
+
+  [[nodiscard]] Words words() const {
+    const bool is_launched = dead.name.kind == Kind::kFunction && actor.form == Actor::Form::kKernel;
+    return {is_launched ? fmt::format("{} is launched after its module was unloaded", actor.text())
+                        : fmt::format("{} {} {} that was destroyed", actor.text(), is_its_stream ? "runs on" : "uses",
+                                      dead.with_article()),
+            ended_with ? fmt::format("destroy {} only after the last use of {}", short_name(*ended_with), dead.label())
+                       : fmt::format("destroy {} only after the last use of it", dead.label())};
+  }
+};
+
 class UseAfterDestroy : public Rule {
  public:
   using Rule::Rule;
@@ -14,18 +30,10 @@ class UseAfterDestroy : public Rule {
     // A graph keeps the events of its nodes alive.
     if (step.node && dead->kind() == Kind::kEvent) return;
     report(step, 0, [&](Observation& observation) {
-      const bool with_parent = dead->died_of(Death::Cause::kWithParent);
-      if (dead->kind() == Kind::kFunction && step.as<decode::Launch>() != nullptr) {
-        observation.message = fmt::format("{} is launched after its module was unloaded", actor(model, step));
-      } else {
-        observation.message = fmt::format("{} {} {} that was destroyed", actor(model, step),
-                                          dead == step.stream ? "runs on" : "uses", with_article(*dead));
-      }
-      observation.help = fmt::format("destroy {} only after the last use of {}",
-                                     short_name(with_parent ? dead->death->with : dead->name),
-                                     with_parent ? short_name(dead->name) : "it");
       observation.was_accepted = observation.needs_whole_trace = step.call->succeeded();
       add_history(observation, model, *dead);
+      return UsedDestroyed{Actor(model, step), Thing(*dead), dead == step.stream,
+                           dead->died_of(Death::Cause::kWithParent) ? std::optional(dead->death->with) : std::nullopt};
     });
   }
 };

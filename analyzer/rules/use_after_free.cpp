@@ -1,8 +1,23 @@
 // See docs/rules/use-after-free.md.
+#include "analyzer/rules/arguments.h"
 #include "analyzer/rules/evidence.h"
 
 namespace cuvet::rules {
 namespace {
+
+struct UsedFreed {
+  Actor actor;
+  decode::Access access;
+  Thing block;
+
+  [[nodiscard]] Words words() const {
+    return {fmt::format("{} {} {} that was freed", actor.text(), verb_of(access), block.with_article()),
+            actor.is_in_graph ? fmt::format("a graph keeps addresses, not memory: keep {} for as long as the graph is "
+                                            "launched, or update the node",
+                                            block.label())
+                              : fmt::format("free {} only after its last use", block.label())};
+  }
+};
 
 class UseAfterFree : public Rule {
  public:
@@ -26,18 +41,11 @@ class UseAfterFree : public Rule {
 
   void report_use(const Step& step, const MemoryUse& use) {
     const ObservationId id = report(step, argument_variant(model, step, use), [&](Observation& observation) {
-      const std::string block = short_name(use.block->name);
-      observation.message =
-          fmt::format("{} {} {} that was freed", actor(model, step), verb_of(use), with_article(*use.block));
-      observation.help = step.node ? fmt::format(
-                                         "a graph keeps addresses, not memory: keep {} for as long as the graph is "
-                                         "launched, or update the node",
-                                         block)
-                                   : fmt::format("free {} only after its last use", block);
       observation.was_accepted = use.range != nullptr && !step.node && step.call->succeeded();
       observation.needs_whole_trace = step.call->succeeded();
       add_argument(observation, model, step, use);
       add_history(observation, model, *use.block);
+      return UsedFreed{Actor(model, step), access_of(use), Thing(*use.block)};
     });
     note_latest(reporter[id], step);
   }

@@ -4,41 +4,51 @@ namespace cuvet::rules {
 namespace {
 
 constexpr size_t kMaxPeriods = 4096;
+// Of the run: how long a pattern must go on, and how much its calls must take.
+constexpr double kLeastShareSpanned = 0.01;
+constexpr double kLeastShareTaken = 0.001;
 
 }  // namespace
 
 void Waste::add(const Site& site, int device, uint64_t calls, uint64_t time, Period period) {
-  if (!site_) site_ = site, device_ = device;
-  count_ += calls;
-  nanoseconds_ += time;
-  if (!periods_.empty() && period.start <= periods_.back().end + joined_gap_) {
-    periods_.back().end = std::max(periods_.back().end, period.end);
+  if (!site_) site_ = site, cost_.device = device;
+  if (calls != 0) tally_.add(site.scopes, calls);
+  cost_.nanoseconds += time;
+  std::vector<Period>& periods = cost_.periods;
+  if (!periods.empty() && period.start <= periods.back().end + joined_gap_) {
+    periods.back().end = std::max(periods.back().end, period.end);
     return;
   }
-  periods_.push_back({period.start, std::max(period.start, period.end)});
-  if (periods_.size() > kMaxPeriods) join_periods();
+  periods.push_back({period.start, std::max(period.start, period.end)});
+  if (periods.size() > kMaxPeriods) join_periods();
 }
 
 void Waste::join_periods() {
+  std::vector<Period>& periods = cost_.periods;
   joined_gap_ *= 2;
   size_t last = 0;
-  for (const Period period : periods_) {
-    if (period.start > periods_[last].end + joined_gap_) periods_[++last].start = period.start;
-    periods_[last].end = period.end;
+  for (const Period period : periods) {
+    if (period.start > periods[last].end + joined_gap_) periods[++last].start = period.start;
+    periods[last].end = period.end;
   }
-  periods_.resize(last + 1);
+  periods.resize(last + 1);
 }
 
-Observation Waste::warning(std::string_view rule, std::string message, std::string help) const {
-  return {.rule = rule,
-          .severity = Severity::kWarning,
-          .message = std::move(message),
-          .help = std::move(help),
-          .site = site_,
-          .count = std::max<uint64_t>(count_, 1),
-          .nanoseconds = nanoseconds_,
-          .periods = periods_,
-          .device = device_};
+void SlowPatternRule::grade(Observation& observation, Circumstances& circumstances) {
+  Cost& cost = observation.claim.cost;
+  cost.gpu = circumstances.gpu_use_during(cost);
+  uint64_t spanned = 0;
+  for (const Period period : cost.periods) spanned += period.end - period.start;
+  if (share(spanned, circumstances.run) < kLeastShareSpanned ||
+      share(cost.nanoseconds, circumstances.run) < kLeastShareTaken)
+    observation.at_most(Severity::kNote);
+}
+
+Observation SlowPatternRule::wasted(const Waste& waste, Facts facts) const {
+  Observation observation = observed(waste.site(), std::move(facts));
+  if (waste.count() != 0) observation.tally = waste.tally();
+  observation.claim.cost = waste.cost();
+  return observation;
 }
 
 }  // namespace cuvet::rules

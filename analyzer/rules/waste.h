@@ -44,19 +44,29 @@ class Waste {
   void add(const Site& site, int device, uint64_t calls, uint64_t time, Period period);
 
   [[nodiscard]] const Site& site() const { return site_; }
-  [[nodiscard]] uint64_t count() const { return count_; }
-  [[nodiscard]] uint64_t nanoseconds() const { return nanoseconds_; }
-  [[nodiscard]] Observation warning(std::string_view rule, std::string message, std::string help) const;
+  [[nodiscard]] const Tally& tally() const { return tally_; }
+  [[nodiscard]] const Cost& cost() const { return cost_; }
+  [[nodiscard]] uint64_t count() const { return tally_.calls(); }
+  [[nodiscard]] uint64_t nanoseconds() const { return cost_.nanoseconds; }
 
  private:
   void join_periods();
 
   Site site_;
-  int device_ = model::kNoDevice;
-  uint64_t count_ = 0;
-  uint64_t nanoseconds_ = 0;
-  std::vector<Period> periods_;
+  Tally tally_;
+  Cost cost_;
   uint64_t joined_gap_ = 5 * kMillisecond;
+};
+
+class SlowPatternRule : public Rule {
+ public:
+  using Rule::Rule;
+
+  // A pattern that is a negligible part of the run is only a note.
+  void grade(Observation& observation, Circumstances& circumstances) override;
+
+ protected:
+  [[nodiscard]] Observation wasted(const Waste& waste, Facts facts) const;
 };
 
 }  // namespace cuvet::rules

@@ -4,6 +4,22 @@
 namespace cuvet::rules {
 namespace {
 
+struct UsedInWrongContext {
+  std::optional<Actor> kernel;  // else it is an event
+  model::Name own_context;
+  std::optional<Thing> place;  // else it is the default stream
+  model::Name place_context;
+
+  [[nodiscard]] Words words() const {
+    return {fmt::format("{} of context {} is used with {} of context {}", kernel ? kernel->text() : "an event",
+                        short_name(own_context), place ? place->with_article() : "the default stream",
+                        short_name(place_context)),
+            fmt::format(
+                "{} in the context that uses it, or share one context: the primary one, from cuDevicePrimaryCtxRetain",
+                kernel ? "load the module" : "create the event")};
+  }
+};
+
 class WrongContext : public Rule {
  public:
   using Rule::Rule;
@@ -14,18 +30,13 @@ class WrongContext : public Rule {
     report(step, 0, [&](Observation& observation) {
       const Object& object = *misplaced->object;
       const Object& place = *misplaced->place;
-      const bool is_kernel = object.kind() == Kind::kFunction;
-      observation.message =
-          fmt::format("{} of context {} is used with {} of context {}", is_kernel ? actor(model, step) : "an event",
-                      short_name({Kind::kContext, object.context_number}),
-                      place.is_default_stream ? "the default stream" : with_article(place),
-                      short_name({Kind::kContext, place.context_number}));
-      observation.help = fmt::format(
-          "{} in the context that uses it, or share one context: the primary one, from cuDevicePrimaryCtxRetain",
-          is_kernel ? "load the module" : "create the event");
       add_history(observation, model, object);
       add_history(observation, model, place);
       add_context_setter(observation, model, step);
+      return UsedInWrongContext{object.kind() == Kind::kFunction ? std::optional(Actor(model, step)) : std::nullopt,
+                                {Kind::kContext, object.context_number},
+                                place.is_default_stream ? std::nullopt : std::optional(Thing(place)),
+                                {Kind::kContext, place.context_number}};
     });
   }
 };

@@ -1,8 +1,56 @@
 // See docs/rules/wrong-device.md.
+#include "analyzer/rules/arguments.h"
 #include "analyzer/rules/evidence.h"
 
 namespace cuvet::rules {
 namespace {
+
+struct UsedForeignMemory {
+  Actor actor;
+  decode::Access access;
+  int device;
+  MemoryKind memory;
+  int owner;  // the memory's device
+
+  [[nodiscard]] Words words() const {
+    if (owner == device) {
+      return {.message =
+                  fmt::format("{} {} a mapping that device {} has no access to", actor.text(), verb_of(access), device),
+              .help = how_to_grant(),
+              .names_devices = true};
+    }
+    return {.message = fmt::format("{} runs on device {} but {} memory of device {}", actor.text(), device,
+                                   verb_of(access), owner),
+            .help = fmt::format("make device {} current before the stream is created and the work is submitted, or {}",
+                                owner, how_to_grant()),
+            .names_devices = true};
+  }
+
+  [[nodiscard]] std::string how_to_grant() const {
+    switch (memory) {
+      case MemoryKind::kPool: return fmt::format("give device {} access to the pool with cuMemPoolSetAccess", device);
+      case MemoryKind::kMapping: return fmt::format("give device {} access with cuMemSetAccess", device);
+      case MemoryKind::kGraph: return fmt::format("list device {} in the allocation node's access descriptors", device);
+      default: return fmt::format("enable peer access from device {} with cuCtxEnablePeerAccess", device);
+    }
+  }
+};
+
+struct UsedForeignHandle {
+  std::optional<Actor> kernel;  // else it is an event
+  int owner;
+  Thing place;
+  int device;
+
+  [[nodiscard]] Words words() const {
+    const std::string what = kernel ? fmt::format("{}, loaded on device {},", kernel->text(), owner)
+                                    : fmt::format("an event of device {}", owner);
+    return {.message = fmt::format("{} is used with {} of device {}", what, place.with_article(), device),
+            .help = kernel ? "load the module once for each device, or use cuLibraryLoadData, whose kernels run on any"
+                           : "create the event while the stream's device is current",
+            .names_devices = true};
+  }
+};
 
 class WrongDevice : public Rule {
  public:
@@ -23,34 +71,14 @@ class WrongDevice : public Rule {
   }
 
  private:
-  static std::string how_to_grant(const Object& block, int device) {
-    switch (block.memory) {
-      case MemoryKind::kPool: return fmt::format("give device {} access to the pool with cuMemPoolSetAccess", device);
-      case MemoryKind::kMapping: return fmt::format("give device {} access with cuMemSetAccess", device);
-      case MemoryKind::kGraph: return fmt::format("list device {} in the allocation node's access descriptors", device);
-      default: return fmt::format("enable peer access from device {} with cuCtxEnablePeerAccess", device);
-    }
-  }
-
   void report_memory(const Step& step, const MemoryUse& use) {
     const ObservationId id = report(step, argument_variant(model, step, use), [&](Observation& observation) {
       const Object& block = *use.block;
-      const int device = step.device();
-      if (block.device == device) {
-        observation.message =
-            fmt::format("{} {} a mapping that device {} has no access to", actor(model, step), verb_of(use), device);
-        observation.help = how_to_grant(block, device);
-      } else {
-        observation.message = fmt::format("{} runs on device {} but {} memory of device {}", actor(model, step), device,
-                                          verb_of(use), block.device);
-        observation.help =
-            fmt::format("make device {} current before the stream is created and the work is submitted, or {}",
-                        block.device, how_to_grant(block, device));
-      }
       observation.needs_whole_trace = step.call->succeeded();
       add_argument(observation, model, step, use);
       add_history(observation, model, block);
       add_place(observation, step);
+      return UsedForeignMemory{Actor(model, step), access_of(use), step.device(), block.memory, block.device};
     });
     note_latest(reporter[id], step);
   }
@@ -58,17 +86,11 @@ class WrongDevice : public Rule {
   void report_handle(const Step& step, const Misplaced& misplaced) {
     report(step, 0, [&](Observation& observation) {
       const Object& object = *misplaced.object;
-      const std::string what = object.kind() == Kind::kFunction ? actor(model, step) + ", loaded on" : "an event of";
-      observation.message = fmt::format("{} device {}{} is used with {} of device {}", what, object.device,
-                                        object.kind() == Kind::kFunction ? "," : "", with_article(*misplaced.place),
-                                        misplaced.place->device);
-      observation.help =
-          object.kind() == Kind::kFunction
-              ? "load the module once for each device, or use cuLibraryLoadData, whose kernels run on any"
-              : "create the event while the stream's device is current";
       add_history(observation, model, object);
       if (misplaced.place != step.stream) add_history(observation, model, *misplaced.place);
       add_place(observation, step);
+      return UsedForeignHandle{object.kind() == Kind::kFunction ? std::optional(Actor(model, step)) : std::nullopt,
+                               object.device, Thing(*misplaced.place), misplaced.place->device};
     });
   }
 

@@ -11,6 +11,8 @@
 namespace cuvet::symbols {
 namespace {
 
+constexpr int kMaxDepth = 256;
+
 const char* text_attribute(Dwarf_Die* entry, unsigned name) {
   Dwarf_Attribute attribute;
   return dwarf_formstring(dwarf_attr_integrate(entry, name, &attribute));
@@ -35,27 +37,39 @@ std::string full_path(Dwarf_Die* unit, const char* file) {
   return (std::filesystem::path(directory == nullptr ? "" : directory) / file).lexically_normal();
 }
 
-// Collects the functions that contain an address, outermost first. libdw's dwarf_getscopes is not used, since it misses
-// functions that are nested in another, such as lambdas.
-bool find_functions(Dwarf_Die* parent, Dwarf_Addr address, bool is_inside, std::vector<Dwarf_Die>& found,
-                    int depth = 0) {
-  constexpr int kMaxDepth = 256;
+bool is_function(int tag) { return tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine; }
+
+template <class Visit>
+void for_each_child(Dwarf_Die* parent, Visit visit) {
   Dwarf_Die child;
-  if (depth == kMaxDepth || dwarf_child(parent, &child) != 0) return false;
-  do {
-    const int tag = dwarf_tag(&child);
-    const bool is_function = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
-    const bool is_code = is_function || tag == DW_TAG_lexical_block;
-    if (is_code && dwarf_haspc(&child, address) == 1) {
-      if (is_function) found.push_back(child);
-      find_functions(&child, address, true, found, depth + 1);
-      return true;
-    }
-    const bool is_scope =
-        tag == DW_TAG_namespace || tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_module;
-    if (!is_inside && (is_code || is_scope) && find_functions(&child, address, false, found, depth + 1)) return true;
-  } while (dwarf_siblingof(&child, &child) == 0);
-  return false;
+  if (dwarf_child(parent, &child) != 0) return;
+  do visit(&child);
+  while (dwarf_siblingof(&child, &child) == 0);
+}
+
+template <class Spans>
+void add_code_of(Dwarf_Die* entry, Dwarf_Addr bias, Spans& spans) {
+  Dwarf_Addr base = 0;
+  Dwarf_Addr begin = 0;
+  Dwarf_Addr end = 0;
+  for (ptrdiff_t at = 0; (at = dwarf_ranges(entry, at, &base, &begin, &end)) > 0;) {
+    // The linker gives discarded code the address 0 or 1.
+    if (begin > 1 && begin < end) spans.push_back({begin + bias, end + bias, dwarf_dieoffset(entry)});
+  }
+}
+
+// A function can be described anywhere: in a namespace, in a class or, like a lambda, in another function. libdw's
+// dwarf_getscopes misses the last kind.
+template <class Spans>
+void add_functions_under(Dwarf_Die* parent, Spans& spans, int depth) {
+  if (depth == kMaxDepth) return;
+  for_each_child(parent, [&](Dwarf_Die* child) {
+    const int tag = dwarf_tag(child);
+    if (tag == DW_TAG_subprogram) add_code_of(child, 0, spans);
+    if (is_function(tag) || tag == DW_TAG_lexical_block || tag == DW_TAG_namespace || tag == DW_TAG_structure_type ||
+        tag == DW_TAG_class_type || tag == DW_TAG_module)
+      add_functions_under(child, spans, depth + 1);
+  });
 }
 
 }  // namespace
@@ -103,16 +117,26 @@ std::string ElfFile::symbol_at(uint64_t address) {
 
 void ElfFile::index_units() {
   Dwarf_Addr bias = 0;
-  for (Dwarf_Die* unit = nullptr; (unit = dwfl_module_nextcu(module_, unit, &bias)) != nullptr;) {
-    Dwarf_Addr base = 0;
-    Dwarf_Addr begin = 0;
-    Dwarf_Addr end = 0;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(unit, at, &base, &begin, &end)) > 0;) {
-      // The linker gives discarded code the address 0 or 1.
-      if (begin > 1) units_.push_back({begin + bias, end + bias, dwarf_dieoffset(unit)});
-    }
-  }
+  for (Dwarf_Die* unit = nullptr; (unit = dwfl_module_nextcu(module_, unit, &bias)) != nullptr;)
+    add_code_of(unit, bias, units_);
   std::ranges::sort(units_, {}, &Span::begin);
+}
+
+const std::vector<ElfFile::Span>& ElfFile::code_under(uint64_t offset) {
+  const auto [entry, is_new] = code_under_.try_emplace(offset);
+  std::vector<Span>& spans = entry->second;
+  Dwarf_Addr bias = 0;
+  Dwarf_Die parent;
+  if (!is_new || dwarf_offdie(dwfl_module_getdwarf(module_, &bias), offset, &parent) == nullptr) return spans;
+  if (is_function(dwarf_tag(&parent)) || dwarf_tag(&parent) == DW_TAG_lexical_block) {
+    for_each_child(&parent, [&](Dwarf_Die* child) {
+      if (is_function(dwarf_tag(child)) || dwarf_tag(child) == DW_TAG_lexical_block) add_code_of(child, 0, spans);
+    });
+  } else {
+    add_functions_under(&parent, spans, 0);
+  }
+  std::ranges::stable_sort(spans, {}, &Span::begin);
+  return spans;
 }
 
 std::vector<SourceFrame> ElfFile::frames_at(uint64_t address, bool with_lines) {
@@ -130,8 +154,15 @@ std::vector<SourceFrame> ElfFile::frames_at(uint64_t address, bool with_lines) {
     dwarf_lineno(line, &number);
     frame = {{}, full_path(&unit, dwarf_linesrc(line, nullptr, nullptr)), static_cast<uint32_t>(number)};
   }
-  std::vector<Dwarf_Die> functions;
-  find_functions(&unit, address - bias, false, functions);
+  std::vector<Dwarf_Die> functions;  // outermost first
+  uint64_t parent = span->value;
+  for (int depth = 0; depth < kMaxDepth; ++depth) {
+    const Span* inner = find(code_under(parent), address - bias);
+    Dwarf_Die entry;
+    if (inner == nullptr || dwarf_offdie(dwfl_module_getdwarf(module_, &bias), inner->value, &entry) == nullptr) break;
+    if (is_function(dwarf_tag(&entry))) functions.push_back(entry);
+    parent = inner->value;
+  }
   Dwarf_Files* files = nullptr;
   dwarf_getsrcfiles(&unit, &files, nullptr);
   std::vector<SourceFrame> frames;

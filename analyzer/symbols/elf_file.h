@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 struct Dwfl;
@@ -30,13 +31,15 @@ class ElfFile {
   struct Span {
     uint64_t begin;
     uint64_t end;
-    uint64_t value;  // a symbol's index, or the offset of a compilation unit
+    uint64_t value;  // a symbol's index, or the offset of an entry of the debug information
   };
   static const Span* find(const std::vector<Span>& spans, uint64_t address);
 
   ElfFile(Dwfl* session, Dwfl_Module* module) : session_(session), module_(module) {}
   std::string symbol_at(uint64_t address);
   void index_units();
+  // The functions of a compilation unit, or the blocks and inlined calls directly inside a function or block.
+  const std::vector<Span>& code_under(uint64_t offset);
 
   Dwfl* session_;
   Dwfl_Module* module_;
@@ -44,6 +47,7 @@ class ElfFile {
   // clang does not write.
   std::vector<Span> symbols_;
   std::vector<Span> units_;
+  std::unordered_map<uint64_t, std::vector<Span>> code_under_;
   bool has_symbols_ = false;
   bool has_units_ = false;
 };

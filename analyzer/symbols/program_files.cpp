@@ -163,19 +163,26 @@ bool ProgramFiles::mentions_cuda(const trace::Module& module) {
       .empty();
 }
 
+const std::vector<std::string>& ProgramFiles::lines_of(const std::string& file) {
+  const auto [entry, is_new] = source_files_.try_emplace(file);
+  const auto status = is_new ? regular_file(file) : std::nullopt;
+  if (!status || status->st_size == 0 || status->st_size > kMaxSourceSize) return entry->second;
+  std::ifstream in(file);
+  for (std::string text; std::getline(in, text);) {
+    if (text.ends_with('\r')) text.pop_back();
+    entry->second.push_back(text.substr(0, kMaxLineLength));
+  }
+  return entry->second;
+}
+
 SourceLines ProgramFiles::source(const std::string& file, uint32_t line) {
   const uint32_t first = line > kLinesAround ? line - kLinesAround : 1;
   return {first, remember({kSource, file, std::to_string(line)}, [&] {
-            Fields lines;
-            const auto status = regular_file(file);
-            if (!status || status->st_size == 0 || status->st_size > kMaxSourceSize) return lines;
-            std::ifstream in(file);
-            std::string text;
-            for (uint32_t number = 1; number <= uint64_t{line} + kLinesAround && std::getline(in, text); ++number) {
-              if (text.ends_with('\r')) text.pop_back();
-              if (number >= first) lines.push_back(text.substr(0, kMaxLineLength));
-            }
-            return lines;
+            const std::vector<std::string>& lines = lines_of(file);
+            const auto at = [&](uint64_t index) {
+              return lines.begin() + static_cast<ptrdiff_t>(std::min<uint64_t>(index, lines.size()));
+            };
+            return Fields(at(first - 1), at(uint64_t{line} + kLinesAround));
           })};
 }
 

@@ -44,11 +44,13 @@ class ProgramFiles {
   Fields remember(const Fields& question, Compute compute);
   bool is_unchanged(const trace::Module& module);
   ElfFile* elf_of(const trace::Module& module);
+  const std::vector<std::string>& lines_of(const std::string& file);
 
   bool is_packed_;
   std::mutex mutex_;
   std::map<Fields, Fields> answers_;
   std::map<std::string, std::unique_ptr<ElfFile>> elf_files_;
+  std::map<std::string, std::vector<std::string>> source_files_;
   std::set<std::string> stale_;
 };
 

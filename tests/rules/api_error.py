@@ -19,9 +19,21 @@ def too_many_threads():
     attempt.LaunchKernel(kernel("crash"), 1, 1, 1, 64, 64, 1, 0, 0, None, None)  # expect: error api-error
 
 
-@scenario(says=["CUDA_ERROR_OUT_OF_MEMORY", "it asks for 4 TiB"])
+@scenario(says=["CUDA_ERROR_OUT_OF_MEMORY", "it asks for 4 TiB"], dies=True)
 def out_of_memory():
     attempt.MemAlloc(OUT, 1 << 42)  # expect: error api-error
+    raise SystemExit(3)
+
+
+@scenario(notes=["api-error"])
+def an_optional_cache_is_refused():
+    assert attempt.MemAlloc(OUT, 1 << 42) != 0
+
+
+@scenario(notes=["api-error"])
+def the_missing_memory_is_used_anyway():
+    assert attempt.MemAlloc(OUT, 1 << 42) != 0
+    attempt.MemsetD8(0, 0, 64)  # expect: error api-error
 
 
 @scenario()

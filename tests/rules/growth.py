@@ -1,6 +1,9 @@
 """Scenarios for growth."""
 
-from driver import alloc, cu, event, kernel, launch
+import os
+import signal
+
+from driver import MIB, alloc, cu, event, kernel, launch
 from scenario import scenario
 
 
@@ -39,6 +42,32 @@ def set_up_before_the_work():
     for _ in range(200):
         event()
     run_steps(100, lambda _: None)
+
+
+@scenario(dies=True, says=["200 blocks of device memory", "held 800 KiB in 200 blocks when it ended"])
+def a_server_that_is_idle_at_the_end():
+    run_steps(200, lambda _: (alloc(), cu.CtxSynchronize()))  # expect: warning growth
+    for _ in range(4000):
+        cu.CtxSynchronize()
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+@scenario(says=["20 blocks of device memory (1.25 GiB)"])
+def a_few_large_blocks():
+    run_steps(20, lambda _: alloc(64 * MIB))  # expect: warning growth
+
+
+@scenario()
+def a_few_large_blocks_that_are_released():
+    blocks = []
+    run_steps(20, lambda _: blocks.append(alloc(64 * MIB)))
+    for block in blocks:
+        cu.MemFree(block)
+
+
+@scenario()
+def large_blocks_that_level_off():
+    run_steps(60, lambda step: step < 20 and alloc(64 * MIB))
 
 
 @scenario()

@@ -4,6 +4,8 @@ import re
 
 from harness import ROOT, cuvet, expected_findings
 
+CODE = (".cpp", ".h", ".js")
+
 
 def listed_rules():
     rules = [line.split()[0] for line in cuvet("explain").stdout.splitlines()]
@@ -25,6 +27,13 @@ def test_every_rule_has_its_four_parts():
         }
         missing += [f"{rule} has no {part}" for part, exists in parts.items() if not exists]
     assert missing == []
+
+
+def test_no_code_outside_the_rules_names_one():
+    quoted = re.compile("|".join(f'"{rule}"' for rule in listed_rules()))
+    sources = [path for top in ("analyzer", "ui") for path in (ROOT / top).rglob("*") if path.suffix in CODE]
+    naming = {path.parent for path in sources if quoted.search(path.read_text())}
+    assert naming == {ROOT / "analyzer/rules"}
 
 
 def test_explain_prints_each_page():

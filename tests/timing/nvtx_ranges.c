@@ -16,6 +16,16 @@ static void nested(void) {
   nvtxRangePop();
 }
 
+static void repeated(void) {
+  for (int i = 0; i < 5; ++i) {
+    nvtxRangePushA("loop");
+    nvtxRangePushA(i < 2 ? "warm-up" : "loop");
+    FAIL();
+    nvtxRangePop();
+    nvtxRangePop();
+  }
+}
+
 static void outside(void) { FAIL(); }
 
 static void registered(void) {
@@ -61,6 +71,7 @@ static void never_ended(void) {
 int main(void) {
   cuInit(0);
   nested();
+  repeated();
   outside();
   registered();
   started();

@@ -32,6 +32,7 @@ def test_findings_name_their_ranges(tmp_path):
     result = run(tmp_path, PROGRAMS / "nvtx_ranges")
     assert ranges_by_function(result) == {
         "nested": ["epoch", "étape € 😀"],
+        "repeated": ["loop", "warm-up"],
         "outside": [],
         "registered": ["factorize"],
         "started": ["request"],
@@ -45,11 +46,21 @@ def test_findings_name_their_ranges(tmp_path):
 
 
 @needs_nvtx
+def test_findings_are_counted_by_scope(tmp_path):
+    scopes = {f["location"]["function"]: f["scopes"] for f in run(tmp_path, PROGRAMS / "nvtx_ranges").findings}
+    assert scopes["outside"] == []
+    assert scopes["repeated"] == [
+        {"kind": "nvtx", "name": "loop", "count": 5},
+        {"kind": "nvtx", "name": "warm-up", "count": 2},
+    ]
+
+
+@needs_nvtx
 def test_another_nvtx_tool_keeps_working(tmp_path):
     result = run(
         tmp_path, PROGRAMS / "nvtx_ranges", env={"NVTX_INJECTION64_PATH": str(PROGRAMS / "libother_nvtx_tool.so")}
     )
-    assert result.stdout == "the other tool saw epoch\npush returned 6\n"
+    assert result.stdout == "the other tool saw epoch\npush returned 16\n"
     assert ranges_by_function(result)["nested"] == ["epoch"]
 
 

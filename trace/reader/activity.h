@@ -1,4 +1,4 @@
-// What a trace holds besides calls: the GPU's own times (--gpu-timing) and the program's NVTX ranges.
+// The GPU's own times, which a trace holds if it was recorded with --gpu-timing.
 #pragma once
 
 #include <functional>
@@ -20,21 +20,10 @@ struct GpuSpan {
   uint32_t name;  // a string: a kernel's mangled name, or the direction of a copy
 };
 
-struct NvtxRange {
-  static constexpr uint64_t kNeverEnded = UINT64_MAX;
-
-  uint64_t start, end;  // `end` is kNeverEnded if the process or the trace ended first
-  uint32_t thread;      // the one that began it
-  uint32_t name;        // a string
-  bool nests;           // it was pushed, and not popped before a later one; such ranges of a thread never cross
-};
-
 // Whether CUPTI was recording in this process.
 bool has_gpu_timing(const ProcessTrace& trace);
 
-// Spans and ranges do not come in order of time. Both functions stop quietly at damage, since reading the calls reports
-// it.
+// The spans do not come in order of time. This stops quietly at damage, which reading the calls reports.
 void for_each_gpu_span(ProcessTrace& trace, const std::function<void(const GpuSpan&)>& callback);
-void for_each_range(ProcessTrace& trace, const std::function<void(const NvtxRange&)>& callback);
 
 }  // namespace cuvet::trace

@@ -25,7 +25,12 @@ const Call* CallReader::number(Call& call) {
   return &call;
 }
 
-const Call* CallReader::next() {
+Event CallReader::event_of(LaneReader& lane, Item item) {
+  return item == Item::kScopeEdge ? Event(&lane.scope_edge()) : Event(number(lane.call()));
+}
+
+std::optional<Event> CallReader::next_event() {
+  const auto is_event = [](Item item) { return item == Item::kCall || item == Item::kScopeEdge; };
   while (true) {
     if (active_) {
       LaneReader& lane = lanes_[*active_];
@@ -34,18 +39,26 @@ const Call* CallReader::next() {
       if (item == Item::kGetter) return number(lane.call());
       const Waiting next{lane.order(), *active_, item};
       // Most of the time one thread makes many calls in a row.
-      if (item == Item::kCall && next.order <= last_order_ && (waiting_.empty() || waiting_.top() < next))
-        return number(lane.call());
+      if (is_event(item) && next.order <= last_order_ && (waiting_.empty() || waiting_.top() < next))
+        return event_of(lane, item);
       // A lane that breaks before its first record says nothing about when it was lost.
       if (item != Item::kEnd && (item != Item::kBroken || next.order != 0)) waiting_.push(next);
       active_.reset();
     }
-    if (waiting_.empty() || waiting_.top().item == Item::kBroken || waiting_.top().order > last_order_) return nullptr;
+    if (waiting_.empty() || waiting_.top().item == Item::kBroken || waiting_.top().order > last_order_)
+      return std::nullopt;
     const Waiting first = waiting_.top();
     waiting_.pop();
     active_ = first.lane;
-    if (first.item == Item::kCall) return number(lanes_[first.lane].call());
+    if (is_event(first.item)) return event_of(lanes_[first.lane], first.item);
   }
+}
+
+const Call* CallReader::next() {
+  while (const std::optional<Event> event = next_event()) {
+    if (const auto* call = std::get_if<const Call*>(&*event)) return *call;
+  }
+  return nullptr;
 }
 
 uint64_t CallReader::bytes_read() const {

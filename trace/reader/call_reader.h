@@ -1,4 +1,4 @@
-// Merges the lanes of a process into one sequence of calls.
+// Merges the lanes of a process into one sequence of events.
 #pragma once
 
 #include <queue>
@@ -16,7 +16,9 @@ class CallReader {
   CallReader(const CallReader&) = delete;
   CallReader& operator=(const CallReader&) = delete;
 
-  // Null at the end. If a lane is broken, all end where it does: later calls could be misjudged without its calls.
+  // Nothing at the end. If a lane is broken, all end where it does: later calls could be misjudged without its calls.
+  std::optional<Event> next_event();
+  // For readers that want only the calls. Null at the end.
   const Call* next();
 
   [[nodiscard]] uint64_t calls_read() const { return calls_; }
@@ -33,6 +35,7 @@ class CallReader {
   };
 
   const Call* number(Call& call);
+  Event event_of(LaneReader& lane, LaneReader::Item item);
 
   Budget budget_;
   std::vector<const Function*> functions_;

@@ -246,8 +246,20 @@ std::optional<Item> LaneReader::read_record(RecordKind kind, Cursor in) {
       call.values[0].number = in.number();
       return emit(call);
     }
+    case RecordKind::kRangeBegin:
+    case RecordKind::kRangeEnd: return read_range_edge(kind == RecordKind::kRangeBegin, in);
     default: return std::nullopt;
   }
+}
+
+Item LaneReader::read_range_edge(bool begins, Cursor in) {
+  scope_edge_ = {.kind = ScopeKind::kNvtxRange, .begins = begins, .time = in.number_up_to(kMaxTime), .thread = in.id()};
+  scope_edge_.domain = in.number();
+  scope_edge_.id = in.number();
+  if (begins) scope_edge_.name = in.id();
+  // A range inside a call must not move that call, which comes later in the lane but began earlier.
+  if (depth_ == 0) order_ = std::max(order_, 2 * scope_edge_.time);
+  return Item::kScopeEdge;
 }
 
 void LaneReader::read_fields(Cursor& in, Call& call, bool outputs) {

@@ -4,7 +4,7 @@
 #include <deque>
 #include <utility>
 
-#include "trace/reader/call.h"
+#include "trace/reader/event.h"
 #include "trace/reader/process_trace.h"
 
 namespace cuvet::trace {
@@ -14,6 +14,7 @@ class LaneReader {
   enum class Item : uint8_t {
     kGetter,  // has no place in time of its own: it follows the lane's previous item
     kCall,
+    kScopeEdge,
     kThreadStart,
     kEnd,
     kBroken,  // the lane had more, but it is lost
@@ -26,6 +27,7 @@ class LaneReader {
   Item advance();
 
   [[nodiscard]] Call& call() const { return *current_; }
+  [[nodiscard]] const ScopeEdge& scope_edge() const { return scope_edge_; }
   // The key by which the items of all lanes are merged: twice the latest item's time, plus 1 for a call's entry, so
   // that an exit comes first on a tie.
   [[nodiscard]] uint64_t order() const { return order_; }
@@ -34,6 +36,7 @@ class LaneReader {
 
  private:
   std::optional<Item> read_record(RecordKind kind, Cursor in);
+  Item read_range_edge(bool begins, Cursor in);
   Item finish();
   Item give_up();
   bool next_chunk();
@@ -73,6 +76,7 @@ class LaneReader {
   std::deque<Call> open_;
   size_t depth_ = 0;
   Call* current_ = nullptr;
+  ScopeEdge scope_edge_;
   std::vector<Call> getters_;
   std::vector<std::vector<uint64_t>> slots_;
 

@@ -10,6 +10,7 @@
 
 #include "ui/cli/commands.h"
 #include "ui/cli/patterns.h"
+#include "ui/render/summary.h"
 
 namespace cuvet::cli {
 namespace {

@@ -56,8 +56,9 @@ struct Dump {
     if (found == nullptr) return void(out << '\n');
     const findings::Place& place = *found;
     out << (place.location ? "  at " + text::printable(render::position_of(*place.frame())) : "") << '\n';
-    for (const findings::Frame& frame : with_stacks ? std::span(place.stack) : std::span<const findings::Frame>()) {
-      out << text::printable(fmt::format("{:12}{}  {}", "", render::function_of(frame), render::position_of(frame)))
+    if (!with_stacks) return;
+    for (const auto& frame : place.stack) {
+      out << text::printable(fmt::format("{:12}{}  {}", "", render::function_of(*frame), render::position_of(*frame)))
           << '\n';
     }
   }

@@ -3,6 +3,7 @@
 #include "ui/cli/selection.h"
 #include "ui/render/formats.h"
 #include "ui/render/page.h"
+#include "ui/render/summary.h"
 
 namespace cuvet::cli {
 

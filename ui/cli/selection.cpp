@@ -67,19 +67,20 @@ Selection::Selection(Arguments& arguments) {
 }
 
 void Selection::prepare() {
-  settings_.leaks = leaks_ == "all"    ? findings::Leaks::kAll
-                    : leaks_ == "none" ? findings::Leaks::kNone
-                                       : findings::Leaks::kRepeated;
+  settings_.rules.leaks = leaks_ == "all"    ? rules::Leaks::kAll
+                          : leaks_ == "none" ? rules::Leaks::kNone
+                                             : rules::Leaks::kRepeated;
   auto enabled = rules_in(enabled_, "--enable");
   auto disabled = rules_in(disabled_, "--disable");
   for (const rules::RuleInfo& rule : rules::all_rules()) {
     // The option that names a rule more exactly decides.
     const bool is_on = enabled_.empty() ? disabled[rule.name] == Named::kNot : enabled[rule.name] > disabled[rule.name];
-    if (!is_on) settings_.disabled_rules.emplace(rule.name);
+    if (!is_on) settings_.rules.disabled.emplace(rule.name);
   }
   for (const std::string& path : suppression_files_)
-    suppressions_.add(findings::read_text_file(path, "suppressions file"), path, rule_named);
-  for (const std::string& path : baseline_files_) baseline_.add(findings::read_text_file(path, "baseline"), path);
+    settings_.suppressions.add(findings::read_text_file(path, "suppressions file"), path, rule_named);
+  for (const std::string& path : baseline_files_)
+    settings_.baseline.add(findings::read_text_file(path, "baseline"), path);
 }
 
 void Selection::refuse_to_overwrite(const std::string& output) const {
@@ -94,11 +95,8 @@ void Selection::refuse_to_overwrite(const std::string& output) const {
 }
 
 findings::Report Selection::analyze(const trace::Trace& trace, symbols::ProgramFiles& files) {
-  settings_.sift = [this](std::vector<findings::Finding>& found) { suppressions_.sift(found, settings_.leaks); };
   findings::Report report = cli::analyze(trace, files, settings_);
-  if (!settings_.disabled_rules.empty()) report.summary.remarks.push_back(describe_choice(settings_.disabled_rules));
-  suppressions_.account(report.summary);
-  baseline_.apply(report);
+  if (!settings_.rules.disabled.empty()) report.summary.remarks.push_back(describe_choice(settings_.rules.disabled));
   return report;
 }
 

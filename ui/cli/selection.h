@@ -27,8 +27,6 @@ class Selection {
   std::vector<std::string> suppression_files_;
   std::vector<std::string> baseline_files_;
   findings::CheckSettings settings_;
-  findings::Suppressions suppressions_;
-  findings::Baseline baseline_;
 };
 
 }  // namespace cuvet::cli

@@ -88,7 +88,7 @@ std::string call_json(const CallView& view, const trace::ProcessTrace& trace, co
   if (place != nullptr) json["location"] = place->location ? to_json(*place->frame()) : Json();
   if (place != nullptr && with_stack) {
     Json& stack = json["stack"] = Json::array();
-    for (const findings::Frame& frame : place->stack) stack.push_back(to_json(frame));
+    for (const auto& frame : place->stack) stack.push_back(to_json(*frame));
   }
   return json_text(json);
 }

@@ -31,7 +31,8 @@ std::string call_text(const Place& place) {
 void write_stack(const Place& place, std::ostream& out) {
   const bool has_lines = place.location && place.frame()->line != 0;
   size_t shown = 0;
-  for (const Frame& frame : place.stack) {
+  for (const auto& shared : place.stack) {
+    const Frame& frame = *shared;
     if (frame.party <= findings::Party::kConduit || (has_lines && frame.line == 0) || shown == kMaxFrames) continue;
     line(out, fmt::format("     {} {}  {}", shown++ == 0 ? "from" : "    ", function_of(frame), position_of(frame)));
   }

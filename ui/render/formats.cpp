@@ -15,6 +15,17 @@ const Format* find_format(std::string_view name) {
   return found == formats().end() ? nullptr : &*found;
 }
 
+std::vector<const findings::Finding*> in_reading_order(const findings::Report& report) {
+  std::vector<const findings::Finding*> ordered;
+  ordered.reserve(report.findings.size());
+  for (const findings::Finding& finding : report.findings) ordered.push_back(&finding);
+  // Notes are shown only on request, so they may follow.
+  std::ranges::stable_sort(ordered, {}, [](const findings::Finding* each) {
+    return std::pair(each->severity == findings::Severity::kNote, each->is_minor());
+  });
+  return ordered;
+}
+
 std::string_view why_unchecked(const findings::Summary& summary, bool allows_no_calls) {
   if (std::ranges::any_of(summary.processes, &findings::ProcessSummary::needs_gpu)) return "the program needs a GPU";
   return summary.calls == 0 && !allows_no_calls ? "no CUDA call was recorded" : "";

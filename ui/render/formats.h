@@ -36,7 +36,7 @@ std::string_view why_unchecked(const findings::Summary& summary, bool allows_no_
 // The user's line, as the text form shows it; nothing if the place has none.
 void write_location(const findings::Place& place, bool with_color, std::ostream& out);
 
-// The last line of the text form.
-std::string summary_line(const findings::Summary& summary);
+// As the report lists them, but with the minor ones last.
+std::vector<const findings::Finding*> in_reading_order(const findings::Report& report);
 
 }  // namespace cuvet::render

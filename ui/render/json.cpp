@@ -13,16 +13,40 @@ Json identity_of(const ProcessSummary& process) {
   return {{"process", process.pid}, {"host", process.host}, {"rank", or_null(process.rank)}};
 }
 
-Json finding_json(const Finding& finding, const Summary& summary) {
+std::string_view kind_name(trace::ScopeKind kind) {
+  switch (kind) {
+    case trace::ScopeKind::kNvtxRange: break;
+  }
+  return "nvtx";
+}
+
+// What a baseline reads.
+Json gist_of(const Finding& finding) {
   Json json = {{"rule", finding.rule},       {"severity", name_of(finding.severity)},
                {"message", finding.message}, {"help", finding.help},
                {"count", finding.count},     {"fingerprint", finding.fingerprint},
-               {"details", finding.details}};
-  if (finding.nanoseconds != 0) json["time_ns"] = finding.nanoseconds;
-  if (finding.nanoseconds != 0) json["share_of_run"] = finding.share_of_run;
-  if (finding.gpu.watched != 0) json["gpu"] = {{"idle_ns", finding.gpu.idle}, {"watched_ns", finding.gpu.watched}};
+               {"details", finding.details}, {"callers", Json::array()}};
+  for (const CallerPath& path : finding.callers)
+    json["callers"].push_back({{"functions", path.functions}, {"ways", path.ways}, {"count", path.count}});
+  return json;
+}
+
+Json finding_json(const Finding& finding, const Summary& summary) {
+  Json json = gist_of(finding);
+  const rules::Cost& cost = finding.cost;
+  if (cost.nanoseconds != 0) json["time_ns"] = cost.nanoseconds;
+  if (cost.nanoseconds != 0) json["share_of_run"] = finding.share_of_run;
+  if (cost.gpu.watched != 0) json["gpu"] = {{"idle_ns", cost.gpu.idle}, {"watched_ns", cost.gpu.watched}};
   if (!finding.ranges.empty()) json["nvtx_ranges"] = finding.ranges;
-  if (finding.leaked) json["bytes"] = finding.leaked->bytes;
+  if (finding.bytes) json["bytes"] = *finding.bytes;
+  json["scopes"] = Json::array();
+  json["consequences"] = Json::array();
+  for (const ScopeCount& scope : finding.scopes)
+    json["scopes"].push_back({{"kind", kind_name(scope.kind)}, {"name", scope.name}, {"count", scope.count}});
+  for (const Finding& consequence : finding.consequences) {
+    Json& entry = json["consequences"].emplace_back(gist_of(consequence));
+    entry["location"] = consequence.place.location ? to_json(*consequence.place.frame()) : Json();
+  }
   add_place(json, finding.place);
   json["related"] = Json::array();
   for (const RelatedPlace& related : finding.related) {
@@ -31,6 +55,16 @@ Json finding_json(const Finding& finding, const Summary& summary) {
     json["related"].push_back(std::move(entry));
   }
   for (const size_t process : finding.processes) json["processes"].push_back(identity_of(summary.processes[process]));
+  return json;
+}
+
+Json held_json(const Holdings& held) {
+  Json json = {{"blocks", held.blocks}, {"bytes", held.bytes}};
+  for (const Holdings::Holder& holder : held.holders) {
+    Json entry = {{"kind", holder.first.noun()}, {"blocks", holder.blocks}, {"bytes", holder.bytes}};
+    add_place(entry, holder.place);
+    json["holders"].push_back(std::move(entry));
+  }
   return json;
 }
 
@@ -53,6 +87,7 @@ Json process_json(const ProcessSummary& process) {
   }
   for (const Place& place : process.unfinished) add_place(json["unfinished"].emplace_back(), place);
   for (const Place& place : process.polling) add_place(json["polling"].emplace_back(), place);
+  if (process.held.blocks != 0) json["held"] = held_json(process.held);
   return json;
 }
 
@@ -85,7 +120,17 @@ void add_place(Json& json, const Place& place) {
                   {"thread_name", call.thread_name},
                   {"time_ns", call.time}};
   Json& stack = json["stack"] = Json::array();
-  for (const Frame& frame : place.stack) stack.push_back(to_json(frame));
+  for (const auto& frame : place.stack) stack.push_back(to_json(*frame));
+}
+
+Json to_json(const accesses::Coverage& coverage) {
+  Json json = {{"launches", coverage.launches},
+               {"checked", coverage.launches - coverage.unchecked()},
+               {"unchecked", Json::array()}};
+  for (const accesses::Coverage::Gap& gap : coverage.gaps)
+    json["unchecked"].push_back(
+        {{"kernel", gap.kernel}, {"count", gap.count}, {"reason", words_for(gap.reason).reason}});
+  return json;
 }
 
 Json to_json(const Report& report) {
@@ -96,6 +141,7 @@ Json to_json(const Report& report) {
                      {"notes", summary.notes},     {"suppressed", summary.suppressed},
                      {"calls", summary.calls},     {"complete", summary.is_complete},
                      {"remarks", summary.remarks}, {"processes", Json::array()}};
+  json["summary"]["coverage"] = to_json(summary.coverage);
   for (const ProcessSummary& process : summary.processes) json["summary"]["processes"].push_back(process_json(process));
   return json;
 }

@@ -11,6 +11,7 @@ using Json = nlohmann::ordered_json;
 
 Json or_null(const std::string& text);
 Json to_json(const findings::Frame& frame);
+Json to_json(const accesses::Coverage& coverage);
 Json to_json(const findings::Report& report);
 // Adds the keys location, call and stack.
 void add_place(Json& json, const findings::Place& place);

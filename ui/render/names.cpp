@@ -51,10 +51,8 @@ std::string call_name(const findings::CallInfo& call) {
 }
 
 std::string_view library_of(const findings::Place& place) {
-  using findings::Party;
-  const auto caller =
-      std::ranges::find_if(place.stack, [](const findings::Frame& frame) { return frame.party > Party::kConduit; });
-  return caller != place.stack.end() && caller->party != Party::kUser ? caller->owner : std::string_view();
+  const findings::Frame* caller = place.first_owned_frame();
+  return caller != nullptr && caller->party != findings::Party::kUser ? caller->owner : std::string_view();
 }
 
 std::string process_name(const findings::ProcessSummary& process) {

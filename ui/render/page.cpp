@@ -12,8 +12,10 @@
 #include "analyzer/text/strings.h"
 #include "trace/names.h"
 #include "ui/render/call_view.h"
+#include "ui/render/formats.h"
 #include "ui/render/names.h"
 #include "ui/render/stats.h"
+#include "ui/render/summary.h"
 
 namespace cuvet::render {
 
@@ -77,13 +79,15 @@ class PageData {
       : trace_(trace),
         files_(files),
         summary_(report.summary),
-        findings_(std::span(report.findings).first(std::min(report.findings.size(), kMaxFindings))),
-        findings_left_out_(report.findings.size() - findings_.size()),
-        origins_(profile::time_origins(trace)) {}
+        findings_(in_reading_order(report)),
+        findings_left_out_(findings_.size() - std::min(findings_.size(), kMaxFindings)),
+        origins_(profile::time_origins(trace)) {
+    findings_.resize(findings_.size() - findings_left_out_);
+  }
 
   Json build() {
     Json data = {{"summary", summary()}, {"findings", Json::array()}};
-    for (const Finding& each : findings_) data["findings"].push_back(finding(each));
+    for (const Finding* each : findings_) data["findings"].push_back(finding(*each));
     make_printable(data);
     for (size_t index = 0; index < trace_.processes.size(); ++index) data["processes"].push_back(process(index));
     data["duration"] = duration_;
@@ -97,16 +101,7 @@ class PageData {
   size_t text(std::string_view value) { return strings_.id_of(text::printable(shortened(value, kMaxNameBytes))); }
 
   [[nodiscard]] Json summary() const {
-    std::map<std::string, std::vector<size_t>> by_text;
-    for (size_t index = 0; index < summary_.processes.size(); ++index) {
-      for (const std::string& remark : summary_.processes[index].remarks) by_text[remark].push_back(index);
-    }
-    std::vector<std::string> remarks = summary_.remarks;
-    for (const auto& [remark, processes] : by_text) {
-      remarks.push_back(summary_.processes.size() == 1
-                            ? remark
-                            : fmt::format("{} [{}]", remark, processes_name(summary_, processes)));
-    }
+    std::vector<std::string> remarks = remarks_of(summary_);
     if (findings_left_out_ != 0) {
       remarks.insert(remarks.begin(), fmt::format("the {} least severe findings are left out; cuvet check lists all",
                                                   text::with_commas(findings_left_out_)));
@@ -117,6 +112,7 @@ class PageData {
             {"suppressed", summary_.suppressed},
             {"calls", summary_.calls},
             {"complete", summary_.is_complete},
+            {"coverage", coverage_text(summary_.coverage)},
             {"simulated", std::ranges::any_of(summary_.processes, &findings::ProcessSummary::is_simulated)},
             {"remarks", remarks}};
   }
@@ -124,11 +120,11 @@ class PageData {
   Json place(const Place& of) {
     std::vector<size_t> stack;
     stack.reserve(of.stack.size());
-    for (const findings::Frame& frame : of.stack) {
-      stack.push_back(frames_.id_of({text(function_of(frame)), text(position_of(frame)), text(frame.owner),
-                                     frame.party == findings::Party::kUser}));
+    for (const auto& frame : of.stack) {
+      stack.push_back(frames_.id_of({text(function_of(*frame)), text(position_of(*frame)), text(frame->owner),
+                                     frame->party == findings::Party::kUser}));
     }
-    std::vector<std::string> lines = of.source.lines;
+    auto [first_line, lines] = of.source != nullptr ? *of.source : symbols::SourceLines{};
     for (std::string& line : lines) line = with_spaces_for_tabs(line);
     return {{"process", of.call.process},
             {"index", of.call.index},
@@ -138,15 +134,15 @@ class PageData {
             {"result", of.call.result},
             {"stack", stack},
             {"location", of.location ? Json(*of.location) : Json()},
-            {"source", {{"first", of.source.first}, {"line", of.location ? of.frame()->line : 0}, {"lines", lines}}}};
+            {"source", {{"first", first_line}, {"line", of.location ? of.frame()->line : 0}, {"lines", lines}}}};
   }
 
   // Short pauses are left out.
   [[nodiscard]] Json periods(const Finding& of) const {
     const uint64_t origin = origins_[of.place.call.process];
     std::vector<std::pair<uint64_t, uint64_t>> joined;
-    for (const rules::Period period : of.periods) {
-      const uint64_t shortest_pause = (of.periods.back().end - of.periods.front().start) / kMaxPeriods;
+    for (const rules::Period period : of.cost.periods) {
+      const uint64_t shortest_pause = (of.cost.periods.back().end - of.cost.periods.front().start) / kMaxPeriods;
       const uint64_t from = since(origin, period.start);
       if (joined.empty() || from > joined.back().second + shortest_pause) joined.emplace_back(from, from);
       joined.back().second = since(origin, period.end);
@@ -155,12 +151,15 @@ class PageData {
   }
 
   Json finding(const Finding& of) {
+    // Of a graph's node, the timeline shows the launch of the graph, which is listed after the node.
+    const auto other_side = std::ranges::find(of.related.rbegin(), of.related.rend(), rules::Role::kOtherSide,
+                                              &findings::RelatedPlace::role);
     Json related = Json::array();
     for (const findings::RelatedPlace& each : of.related) {
       related.push_back({{"about", each.about},
                          {"verb", each.verb},
                          {"place", place(each.place)},
-                         {"races", of.rule == "stream-race" && each.verb == "submitted"}});
+                         {"races", other_side != of.related.rend() && &each == &*other_side}});
     }
     // The fingerprint keeps a link good when the report is made again.
     const size_t repeats = ++fingerprints_[of.fingerprint];
@@ -170,7 +169,7 @@ class PageData {
             {"message", of.message},
             {"help", of.help},
             {"count", of.count},
-            {"time_ns", of.nanoseconds},
+            {"time_ns", of.cost.nanoseconds},
             {"periods", periods(of)},
             {"library", library_of(of.place)},
             {"processes", processes_name(summary_, of.processes)},
@@ -184,9 +183,9 @@ class PageData {
     const auto add = [&](const findings::CallInfo& call) {
       if (call.process == process && call.index != 0) calls.insert(call.index);
     };
-    for (const Finding& each : findings_) {
-      add(each.place.call);
-      for (const findings::RelatedPlace& related : each.related) add(related.place.call);
+    for (const Finding* each : findings_) {
+      add(each->place.call);
+      for (const findings::RelatedPlace& related : each->related) add(related.place.call);
     }
     return calls;
   }
@@ -285,7 +284,7 @@ class PageData {
   const trace::Trace& trace_;
   symbols::ProgramFiles& files_;
   const findings::Summary& summary_;
-  std::span<const Finding> findings_;
+  std::vector<const Finding*> findings_;
   size_t findings_left_out_;
   std::vector<uint64_t> origins_;
   Pool<std::string> strings_;

@@ -1,12 +1,15 @@
 // SARIF 2.1.0, for code scanning services and editors.
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "analyzer/rules/rules.h"
 #include "analyzer/text/escape.h"
 #include "ui/render/formats.h"
 #include "ui/render/json.h"
 #include "ui/render/names.h"
 #include "ui/render/source_root.h"
+#include "ui/render/summary.h"
 
 namespace cuvet::render {
 namespace {
@@ -54,6 +57,7 @@ class SarifWriter {
     }
     run["invocations"].push_back(invocation());
     run["originalUriBaseIds"][kRootId]["uri"] = uri_of(root_.path() / "");
+    run["properties"]["coverage"] = to_json(report_.summary.coverage);
     run["results"] = Json::array();
     for (const Finding& finding : report_.findings) {
       if (finding.severity != Severity::kNote || style_.with_notes) run["results"].push_back(result_of(finding));
@@ -75,7 +79,9 @@ class SarifWriter {
       for (const std::string& remark : process.remarks)
         notify(process.is_complete ? "note" : "warning", fmt::format("{}: {}", process_name(process), remark));
     }
+    for (const std::string& remark : held_remarks(summary)) notify("note", remark);
     for (const std::string& remark : summary.remarks) notify("note", remark);
+    for (const std::string& remark : coverage_remarks(summary.coverage)) notify("warning", remark);
     notify("note", summary_line(summary));
     return invocation;
   }
@@ -97,23 +103,27 @@ class SarifWriter {
     return location;
   }
 
-  // A code host can only show a line of the repository, so one of those comes before the user's own frame.
+  // A code host can only show a line of the repository, so one of those comes before the user's own frame. It also
+  // refuses a result without a file, so for generated code the nearest frame that has one stands in, or the program.
   [[nodiscard]] Json location_of(const Place& place) const {
-    if (place.stack.empty()) return Json::object();
-    const size_t own = place.location.value_or(0);
-    for (size_t i = own; i < place.stack.size(); ++i) {
-      const Frame& frame = place.stack[i];
-      if (frame.party == Party::kUser && frame.line != 0 && root_.relative(frame.file).is_relative())
-        return location_of(frame);
-    }
-    return location_of(place.stack[own]);
+    const auto frames = std::span(place.stack).subspan(place.location.value_or(0));
+    auto found = std::ranges::find_if(frames, [&](const auto& frame) {
+      return frame->party == Party::kUser && frame->line != 0 && root_.relative(frame->file).is_relative();
+    });
+    if (found == frames.end())
+      found = std::ranges::find_if(frames,
+                                   [](const auto& frame) { return !frame->file.empty() || !frame->module.empty(); });
+    if (found != frames.end()) return location_of(**found);
+    const std::string& command = report_.summary.processes[place.call.process].command;
+    return location_of(Frame{.module = command.empty() ? "unknown-program" : command.substr(0, command.find(' ', 1))});
   }
 
   void add_stack(Json& result, const Place& place, const std::string& label) const {
     if (place.stack.empty()) return;
     Json stack;
     stack["message"] = message_of(text::printable(label));
-    for (const Frame& frame : place.stack) {
+    for (const auto& shared : place.stack) {
+      const Frame& frame = *shared;
       Json& entry = stack["frames"].emplace_back();
       entry["location"] = location_of(frame);
       if (!frame.module.empty()) entry["module"] = frame.module.substr(frame.module.rfind('/') + 1);
@@ -133,7 +143,7 @@ class SarifWriter {
     std::string text = text::printable(finding.message);
     for (const std::string& detail : finding.details) text += "\n" + text::printable(detail);
     result["message"] = message_of(text + "\nhelp: " + text::printable(finding.help));
-    if (!finding.place.stack.empty()) result["locations"].push_back(location_of(finding.place));
+    result["locations"].push_back(location_of(finding.place));
     result["fingerprints"]["cuvet/v1"] = result["partialFingerprints"]["cuvet/v1"] = finding.fingerprint;
     result["occurrenceCount"] = std::max<uint64_t>(finding.count, 1);
     add_stack(result, finding.place, call_name(finding.place.call));

@@ -3,11 +3,12 @@
 
 #include <algorithm>
 
-#include "analyzer/rules/describe.h"
+#include "analyzer/findings/callers.h"
 #include "analyzer/text/escape.h"
 #include "analyzer/text/strings.h"
 #include "ui/render/formats.h"
 #include "ui/render/names.h"
+#include "ui/render/summary.h"
 
 namespace cuvet::render {
 namespace {
@@ -33,18 +34,14 @@ class TextWriter {
                                                                  : "1;36";
     out_ << paint(color, fmt::format("{}[{}]", name_of(finding.severity), finding.rule))
          << paint("1", ": " + finding.message) << '\n';
+    if (finding.is_minor() && finding.place.location) return write_short(finding);
     write_location(finding.place, style_.with_color, out_);
     write_call(finding.place);
-    for (const std::string& detail : finding.details) line("   = " + detail);
-    if (summary_.processes.size() > 1 || !process_of(finding.place).rank.empty())
-      line("   = in " + processes_name(summary_, finding.processes));
-    if (finding.message.find("device ") != std::string::npos || !process_of(finding.place).rank.empty())
-      write_gpus(process_of(finding.place));
+    write_details(finding);
+    if (finding.names_devices || !process_of(finding.place).rank.empty()) write_gpus(process_of(finding.place));
     write_history(finding.related);
-    out_ << "\n  " << paint("1;32", "help:") << ' ' << text::printable(finding.help) << '\n';
-    const Frame* frame = finding.place.frame();
-    if (frame != nullptr && frame->file.empty())
-      line("  build with -g, and do not strip the program, to see source lines");
+    out_ << '\n';
+    write_help(finding);
     const std::string times =
         finding.count > 1 ? fmt::format("{} times from this line; ", text::with_commas(finding.count)) : "";
     line(fmt::format("  {}see `cuvet explain {}`", times, finding.rule));
@@ -52,11 +49,8 @@ class TextWriter {
   }
 
   void write_summary() {
-    std::map<std::string, std::vector<size_t>> remarks;
     size_t shown = 0;
-    for (size_t index = 0; index < summary_.processes.size(); ++index) {
-      const ProcessSummary& process = summary_.processes[index];
-      for (const std::string& remark : process.remarks) remarks[remark].push_back(index);
+    for (const ProcessSummary& process : summary_.processes) {
       for (const Place& place : process.unfinished) {
         if (shown++ < kMaxShownUnfinished)
           write_unfinished(process, place, process.is_running ? "is inside" : "ended inside");
@@ -65,11 +59,7 @@ class TextWriter {
         if (shown++ < kMaxShownUnfinished) write_unfinished(process, place, "is polling with");
       }
     }
-    for (const auto& [remark, processes] : remarks) {
-      line(summary_.processes.size() == 1 ? remark
-                                          : fmt::format("{} [{}]", remark, processes_name(summary_, processes)));
-    }
-    for (const std::string& remark : summary_.remarks) line(remark);
+    for (const std::string& remark : remarks_of(summary_)) line(remark);
     out_ << paint("1", summary_line(summary_)) << '\n';
   }
 
@@ -90,6 +80,30 @@ class TextWriter {
     return is_named ? fmt::format("T{} \"{}\"", call.thread, call.thread_name) : fmt::format("T{}", call.thread);
   }
 
+  void write_short(const Finding& finding) {
+    const Frame& frame = *finding.place.frame();
+    std::string where = fmt::format("{} in {}", position_of(frame), function_of(frame));
+    if (const std::vector<const Frame*> callers = callers_of(finding.place); !callers.empty())
+      where += ", called from " + position_of(*callers.front());
+    out_ << paint("1;34", "  --> ") << text::printable(where) << '\n';
+    write_details(finding);
+    write_help(finding);
+    out_ << '\n';
+  }
+
+  void write_details(const Finding& finding) {
+    for (const std::string& detail : finding.details) line("   = " + detail);
+    if (summary_.processes.size() > 1 || !process_of(finding.place).rank.empty())
+      line("   = in " + processes_name(summary_, finding.processes));
+  }
+
+  void write_help(const Finding& finding) {
+    out_ << "  " << paint("1;32", "help:") << ' ' << text::printable(finding.help) << '\n';
+    const Frame* frame = finding.place.frame();
+    if (frame != nullptr && frame->file.empty())
+      line("  build with -g, and do not strip the program, to see source lines");
+  }
+
   void write_call(const Place& place) {
     const CallInfo& call = place.call;
     const std::string outcome = !call.result.empty()           ? "returned " + call.result
@@ -105,7 +119,7 @@ class TextWriter {
     std::vector<const Frame*> callers;
     bool is_at_exit = false;
     for (size_t i = place.location ? *place.location + 1 : 0; i < place.stack.size(); ++i) {
-      const Frame& frame = place.stack[i];
+      const Frame& frame = *place.stack[i];
       is_at_exit = is_at_exit || frame.symbol == "exit";
       const bool is_worth_showing = place.location
                                         ? frame.party == Party::kUser && (frame.line != 0 || place.frame()->line == 0)
@@ -172,30 +186,20 @@ void write_location(const Place& place, bool with_color, std::ostream& out) {
       frame->is_inferred ? " (inferred: this line waits for the thread that made the call)" : "";
   out << painted(with_color, "1;34", "  --> ")
       << text::printable(fmt::format("{} in {}{}", position_of(*frame), function_of(*frame), inferred)) << '\n';
-  const size_t index = frame->line - place.source.first;
-  if (index >= place.source.lines.size()) return;
+  if (place.source == nullptr) return;
+  const size_t index = frame->line - place.source->first;
+  if (index >= place.source->lines.size()) return;
   const std::string number = fmt::format("{:>2}", frame->line);
   const std::string margin = painted(with_color, "1;34", std::string(number.size(), ' ') + " |");
   out << margin << '\n'
-      << painted(with_color, "1;34", number + " | ") << text::printable(place.source.lines[index]) << '\n'
+      << painted(with_color, "1;34", number + " | ") << text::printable(place.source->lines[index]) << '\n'
       << margin << '\n';
-}
-
-std::string summary_line(const Summary& summary) {
-  using rules::counted;
-  const bool is_simulated = std::ranges::any_of(summary.processes, &ProcessSummary::is_simulated);
-  return fmt::format("{}, {}, {}{}. {} call{} in {}{}, trace {}.", counted(summary.errors, "error"),
-                     counted(summary.warnings, "warning"), counted(summary.notes, "note"),
-                     summary.suppressed == 0 ? "" : fmt::format(", {} suppressed", summary.suppressed),
-                     text::with_commas(summary.calls), summary.calls == 1 ? "" : "s",
-                     counted(summary.processes.size(), "process"), is_simulated ? " on the simulated driver" : "",
-                     summary.is_complete ? "complete" : "incomplete");
 }
 
 void write_text(const Report& report, const Style& style, std::ostream& out) {
   TextWriter writer(report.summary, style, out);
-  for (const Finding& finding : report.findings) {
-    if (finding.severity != Severity::kNote || style.with_notes) writer.write(finding);
+  for (const Finding* finding : in_reading_order(report)) {
+    if (finding->severity != Severity::kNote || style.with_notes) writer.write(*finding);
   }
   writer.write_summary();
 }

@@ -62,6 +62,7 @@ function pageHeader() {
     summary.simulated && "simulated driver",
     summary.suppressed > 0 && `${commas(summary.suppressed)} suppressed`,
     summary.complete ? "trace complete" : "trace incomplete",
+    summary.coverage,
   ];
   return h(
     "header",

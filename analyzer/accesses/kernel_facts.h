@@ -2,18 +2,20 @@
 #pragma once
 
 #include <string>
+#include <variant>
 
+#include "analyzer/accesses/coverage.h"
 #include "analyzer/kernels/parameter_use.h"
 #include "analyzer/kernels/signature.h"
 
-namespace cuvet::rules {
+namespace cuvet::accesses {
 
 class KernelFacts {
  public:
   virtual ~KernelFacts() = default;
 
-  // Null if there is no PTX, or it is not understood.
-  virtual const kernels::KernelCode* code(uint32_t kernel) = 0;
+  // The kernel's analyzed code, or the reason why there is none.
+  virtual std::variant<kernels::KernelCode, Unchecked> code(uint32_t kernel) = 0;
   // From the signature; kOther if that does not say.
   virtual kernels::ParameterType parameter_type(uint32_t kernel, uint32_t parameter) = 0;
   // From the built-in data: whether the kernel writes, or only reads, the address in the word at `offset`.
@@ -22,4 +24,4 @@ class KernelFacts {
   virtual std::string stored_image(uint32_t image) = 0;
 };
 
-}  // namespace cuvet::rules
+}  // namespace cuvet::accesses

@@ -1,0 +1,86 @@
+#include "analyzer/accesses/providers.h"
+
+#include "analyzer/model/combine.h"
+
+namespace cuvet::accesses {
+namespace {
+
+using model::MemoryUse;
+using model::Object;
+using model::Step;
+
+bool is_live(const Object* block) { return block != nullptr && block->is_alive(); }
+
+void add_transfer_operands(const Step& step, const decode::Transfer& transfer,
+                           std::vector<Providers::BlockOperand>& operands) {
+  const Form form = transfer.form == decode::Transfer::Form::kMemset ? Form::kMemset : Form::kCopy;
+  for (const MemoryUse& use : step.memory) {
+    if (!is_live(use.block) || use.range->access == decode::Access::kNone) continue;
+    const bool writes = use.range->access == decode::Access::kWrite;
+    operands.emplace_back(use.block,
+                          Operand{step.work(), form, writes, {}, *use.range, use.block->handle, use.block->end()});
+  }
+}
+
+// Freeing plain memory waits for the device. Freeing pool memory does not, even with cuMemFree.
+bool frees_without_waiting(const Step& step) {
+  const Object* block = step.target;
+  return is_live(block) && step.call->succeeded() && !step.is_captured &&
+         (block->memory == model::MemoryKind::kPool || block->memory == model::MemoryKind::kGraph);
+}
+
+}  // namespace
+
+Argument argument_of(const MemoryUse& use) { return {use.offset, use.parameter, use.is_whole_parameter}; }
+
+Operand kernel_operand(const Step& step, const MemoryUse& use) {
+  return {.actor = step.work(),
+          .form = Form::kKernel,
+          .argument = argument_of(use),
+          .range = {use.address, 1},
+          .block_begin = use.block != nullptr ? use.block->handle : 0,
+          .block_end = use.block != nullptr ? use.block->end() : UINT64_MAX};
+}
+
+Operand whole_block(Form form, const Object& block, std::shared_ptr<const model::Work> actor) {
+  return {std::move(actor), form, true, {}, {block.handle, block.end() - block.handle}, block.handle, block.end()};
+}
+
+std::optional<Unchecked> Providers::add_operands(const Step& step, std::vector<BlockOperand>& operands) {
+  if (step.as<decode::Free>() != nullptr && frees_without_waiting(step))
+    operands.emplace_back(step.target, whole_block(Form::kFree, *step.target, step.work()));
+  if (step.queue == nullptr) return std::nullopt;
+  if (const auto* launch = step.as<decode::Launch>()) return add_kernel_operands(step, *launch, operands);
+  if (const auto* transfer = step.as<decode::Transfer>()) add_transfer_operands(step, *transfer, operands);
+  return std::nullopt;
+}
+
+std::optional<Unchecked> Providers::add_kernel_operands(const Step& step, const decode::Launch& launch,
+                                                        std::vector<BlockOperand>& operands) {
+  std::optional<Unchecked> reason = kernels_.why_no_code(launch.kernel);
+  for (const MemoryUse& use : step.memory) {
+    if (!is_live(use.block)) continue;
+    const ArgumentUse& known = kernels_.use_of(launch.kernel, argument_of(use));
+    if (known.is_partly_unknown) reason = Unchecked::kAddressEscapes;
+    if (known.evidence)
+      operands.emplace_back(use.block, kernel_operand(step, use)).second.may_write = known.kind != Kind::kRead;
+  }
+  return reason;
+}
+
+void Providers::add_touches(const Operand& operand, std::vector<Touch>& touches) {
+  if (operand.form == Form::kKernel) return kernels_.add_touches(operand, touches);
+  const Kind kind = operand.may_write ? Kind::kWrite : Kind::kRead;
+  touches.push_back({operand.form, kind, Evidence::kArguments, operand.range, operand.range});
+}
+
+uint64_t Providers::identity_of(const Operand& operand) {
+  if (operand.form == Form::kKernel) return kernels_.identity_of(operand);
+  const Range& range = operand.range;
+  auto identity = static_cast<uint64_t>(operand.form);
+  for (const uint64_t part : {range.address, range.width, range.rows, range.pitch, range.layers, range.layer_pitch})
+    identity = model::combine(identity, part);
+  return identity;
+}
+
+}  // namespace cuvet::accesses

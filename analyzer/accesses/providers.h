@@ -1,0 +1,37 @@
+// Finds the operands of any work, and works out their accesses. A new source of knowledge is added here.
+#pragma once
+
+#include "analyzer/accesses/kernel_accesses.h"
+
+namespace cuvet::accesses {
+
+Argument argument_of(const model::MemoryUse& use);
+// For a word among the arguments of the step's kernel. The word may point into a dead block, or into none.
+Operand kernel_operand(const model::Step& step, const model::MemoryUse& use);
+Operand whole_block(Form form, const model::Object& block, std::shared_ptr<const model::Work> actor);
+
+class Providers {
+ public:
+  using BlockOperand = std::pair<const model::Object*, Operand>;
+
+  Providers(const trace::Definitions& definitions, KernelFacts& facts) : kernels_(definitions, facts) {}
+
+  // Adds the step's operands in live blocks. Returns the reason if they are not all that the step touches.
+  std::optional<Unchecked> add_operands(const model::Step& step, std::vector<BlockOperand>& operands);
+
+  void add_touches(const Operand& operand, std::vector<Touch>& touches);
+  // Operands of the same identity have the same touches.
+  uint64_t identity_of(const Operand& operand);
+
+  const ArgumentUse& use_of(const Operand& of_kernel) {
+    return kernels_.use_of(of_kernel.actor->launch->kernel, of_kernel.argument);
+  }
+
+ private:
+  std::optional<Unchecked> add_kernel_operands(const model::Step& step, const decode::Launch& launch,
+                                               std::vector<BlockOperand>& operands);
+
+  KernelAccesses kernels_;
+};
+
+}  // namespace cuvet::accesses

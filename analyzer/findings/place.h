@@ -1,0 +1,70 @@
+// A call with its stack, as a report shows it.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analyzer/rules/circumstances.h"
+#include "analyzer/symbols/program_files.h"
+
+namespace cuvet::findings {
+
+using rules::Party;
+
+struct Frame {
+  std::string function;  // for people; empty if unknown
+  std::string symbol;    // as the linker knows it
+  std::string file;
+  uint32_t line = 0;
+  std::string module;
+  uint64_t offset = 0;
+  bool is_python = false;
+  bool is_inferred = false;  // a Python frame of the thread that waits for this one
+  Party party = Party::kUser;
+  std::string_view owner;  // the name of the library or framework
+};
+
+// Innermost frame first. A run can have very many stacks that are made of few frames, so the frames are shared.
+using Stack = std::vector<std::shared_ptr<const Frame>>;
+
+struct CallInfo {
+  std::string function;
+  std::string called_as;  // what the user wrote, such as cudaFree, if that is another name
+  std::string result;     // empty if it did not return
+  uint64_t index = 0;
+  uint64_t time = 0;
+  size_t process = 0;  // an index into the summary's processes
+  uint64_t pid = 0;
+  uint32_t thread = 0;  // counted from 1
+  uint64_t thread_id = 0;
+  std::string thread_name;
+};
+
+struct Place {
+  CallInfo call;
+  Stack stack;
+  std::optional<size_t> location;                      // the user's own frame
+  std::shared_ptr<const symbols::SourceLines> source;  // around it; may be null
+
+  [[nodiscard]] const Frame* frame() const { return location ? stack[*location].get() : nullptr; }
+  // The innermost frame of a library or of the user's, past whatever only passes calls on. May be null.
+  [[nodiscard]] const Frame* first_owned_frame() const;
+
+  // Equal for places that point at the same line, in any process.
+  [[nodiscard]] uint64_t line_id() const;
+  // Equal for places that are reached by the same lines of the user's.
+  [[nodiscard]] uint64_t path_id() const;
+};
+
+struct RelatedPlace {
+  std::string about;
+  std::string verb;
+  Place place;
+  rules::Role role = rules::Role::kHistory;
+};
+
+std::string_view base_name(std::string_view path);
+
+}  // namespace cuvet::findings

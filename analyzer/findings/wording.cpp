@@ -1,0 +1,132 @@
+#include "analyzer/findings/wording.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "analyzer/findings/callers.h"
+
+namespace cuvet::findings {
+namespace {
+
+void add_ranges(const Finding& finding, rules::Words& words) {
+  if (finding.ranges.empty()) return;
+  words.details.push_back(
+      fmt::format("{}in NVTX range `{}`", finding.count > 1 ? "first " : "", fmt::join(finding.ranges, "` > `")));
+}
+
+void add_baseline_details(const Candidate& candidate, rules::Words& words) {
+  if (candidate.has_new_caller)
+    words.details.emplace_back("the baseline accepts this line only as it was called then, and this call is new");
+  if (candidate.accepted_lines.empty()) return;
+  words.details.push_back(
+      fmt::format("this function has more of these than in the baseline; the new one may also be at line {}",
+                  fmt::join(candidate.accepted_lines, ", ")));
+}
+
+class Wording {
+ public:
+  Wording(std::span<Candidate> candidates, std::span<const Standing> standings, Report& report) : report_(report) {
+    for (size_t index = 0; index < candidates.size(); ++index) {
+      Candidate& each = candidates[index];
+      if (each.filter != Filter::kNone || standings[index].kind == Standing::Kind::kGone) continue;
+      if (standings[index].kind == Standing::Kind::kOwn) own_.push_back(&each);
+      if (standings[index].kind == Standing::Kind::kFolded)
+        folded_[&candidates[standings[index].cause]].push_back(&each);
+      if (!each.fingerprint.empty()) by_fingerprint_[each.fingerprint].push_back(&each);
+    }
+  }
+
+  void add_findings() {
+    for (const Group& each : group(own_)) report_.findings.push_back(finding_of(each));
+  }
+
+ private:
+  Finding finding_of(const Group& members) {
+    const Candidate& first = *members.front();
+    const rules::Claim claim = claim_of(members);
+    Finding finding{.rule = std::string(claim.rule),
+                    .severity = claim.severity,
+                    .fingerprint = first.fingerprint,
+                    .count = count_of(members),
+                    .place = first.place,
+                    .related = first.related,
+                    .scopes = scopes_of(members),
+                    .ranges = first.ranges,
+                    .bytes = claim.bytes,
+                    .cost = claim.cost};
+    uint64_t run = 0;
+    for (const Candidate* member : members) {
+      const size_t process = member->place.call.process;
+      if (!finding.processes.empty() && finding.processes.back() == process) continue;
+      finding.processes.push_back(process);
+      run += report_.summary.processes[process].nanoseconds;
+    }
+    finding.share_of_run = rules::share(claim.cost.nanoseconds, run);
+    if (claim.severity != Severity::kNote) finding.callers = callers_for(first.fingerprint);
+
+    rules::Words words = claim.words(run);
+    add_consequences(members, finding, words);
+    add_ranges(finding, words);
+    add_baseline_details(first, words);
+    finding.message = std::move(words.message);
+    finding.help = std::move(words.help);
+    finding.details = std::move(words.details);
+    finding.names_devices = words.names_devices;
+    if (claim.severity != Severity::kNote && !first.has_new_caller) finding.advice_if_minor = words.advice_if_minor;
+    return finding;
+  }
+
+  // Of all that has this fingerprint, folded or not, so that a baseline made from the report accepts all of it.
+  [[nodiscard]] std::vector<CallerPath> callers_for(const std::string& fingerprint) const {
+    std::vector<CallerPath> callers;
+    for (const auto& [functions, route] : routes_of(by_fingerprint_.at(fingerprint)))
+      callers.push_back({functions, route.ways(), route.count()});
+    return callers;
+  }
+
+  void add_consequences(const Group& members, Finding& finding, rules::Words& words) {
+    std::vector<Candidate*> listed;
+    std::vector<Group> by_rule;
+    for (const Candidate* member : members) {
+      const auto consequences = folded_.find(member);
+      if (consequences == folded_.end()) continue;
+      for (Candidate* each : consequences->second) {
+        const auto same =
+            std::ranges::find(by_rule, each->claim.rule, [](const Group& of) { return of.front()->claim.rule; });
+        (same != by_rule.end() ? *same : by_rule.emplace_back()).push_back(each);
+        if (!each->fingerprint.empty() && each->fingerprint != finding.fingerprint &&
+            each->claim.severity != Severity::kNote)
+          listed.push_back(each);
+      }
+    }
+    for (const Group& of_rule : by_rule) {
+      claim_of(of_rule).facts.add_to_cause(words);
+      std::ranges::copy_if(of_rule.front()->related, std::back_inserter(finding.related),
+                           [](const RelatedPlace& related) { return related.role == rules::Role::kSymptom; });
+    }
+    for (const Group& each : group(listed)) finding.consequences.push_back(finding_of(each));
+  }
+
+  Report& report_;
+  std::vector<Candidate*> own_;
+  std::map<const Candidate*, std::vector<Candidate*>> folded_;  // by cause
+  std::map<std::string_view, Group> by_fingerprint_;
+};
+
+}  // namespace
+
+void add_findings(std::span<Candidate> candidates, std::span<const Standing> standings, Report& report) {
+  Wording(candidates, standings, report).add_findings();
+  Summary& summary = report.summary;
+  for (const Finding& finding : report.findings) {
+    ++(finding.severity == Severity::kError     ? summary.errors
+       : finding.severity == Severity::kWarning ? summary.warnings
+                                                : summary.notes);
+    if (finding.is_minor() && std::ranges::count(summary.remarks, finding.advice_if_minor) == 0)
+      summary.remarks.emplace_back(finding.advice_if_minor);
+  }
+}
+
+}  // namespace cuvet::findings

@@ -1,0 +1,89 @@
+#include "analyzer/rules/session.h"
+
+#include "analyzer/rules/arguments.h"
+
+namespace cuvet::rules {
+namespace {
+
+bool is_runtimes_own(const Observation& observation, const Caller& caller) {
+  if (!caller.is_through_runtime) return false;
+  const bool has_no_caller = caller.party == Party::kSystem && !caller.line_party;
+  return has_no_caller || (observation.may_be_housekeeping && !caller.called_as.starts_with("cudaLibrary"));
+}
+
+}  // namespace
+
+Session::Session(const trace::Definitions& definitions, accesses::KernelFacts& kernels, const Options& options)
+    : model_(definitions), stage_(model_, kernels) {
+  for (const RuleInfo& rule : all_rules()) {
+    if (options.disabled.contains(rule.name) && !rule.explains_calls) continue;
+    rules_.push_back(rule.make({rule, options, model_, kernels, stage_, reporter_}));
+    rules_by_name_[rule.name] = rules_.back().get();
+  }
+}
+
+Session::~Session() = default;
+
+void Session::advance(const trace::Event& event) {
+  if (const auto* edge = std::get_if<const trace::ScopeEdge*>(&event)) return model_.replay(**edge, *this);
+  const trace::Call& call = *std::get<const trace::Call*>(event);
+  model_.replay(call, *this);
+  const Period before = run_.value_or(Period{call.enter, 0});
+  run_ = {std::min(before.start, call.enter), std::max({before.end, call.enter, call.exit})};
+  if (call.function->library == trace::Library::kCompiler) compiler_run_ = compiler_run_of(call, model_.definitions());
+}
+
+void Session::inspect(const Step& step) {
+  stage_.begin(step);
+  for (const auto& rule : rules_) rule->inspect(step);
+  if (!step.call->succeeded()) {
+    for (const auto& rule : rules_) rule->after_refusal(step);
+  }
+  stage_.end(step);
+}
+
+void Session::created(const Object& object) {
+  stage_.created(object);
+  for (const auto& rule : rules_) rule->created(object);
+}
+
+void Session::ended(const Object& object) {
+  for (const auto& rule : rules_) rule->ended(object);
+  stage_.ended(object);
+}
+
+void Session::scope_ended(const model::Scope& scope, uint64_t time) {
+  for (const auto& rule : rules_) rule->scope_ended(scope, time);
+}
+
+void Session::finish() {
+  for (const auto& rule : rules_) rule->finish();
+}
+
+std::deque<Observation> Session::grade(Circumstances& circumstances) {
+  for (Observation& observation : reporter_.observations()) {
+    // What only follows from something that is no finding is none either.
+    const bool is_groundless = observation.tie != Tie::kEffect && !observation.causes.empty() &&
+                               reporter_[observation.causes.front()].tally.calls() == 0;
+    if (is_groundless) observation.dismiss();
+    if (observation.tally.calls() != 0) grade_one(observation, circumstances);
+  }
+  return std::move(reporter_.observations());
+}
+
+void Session::grade_one(Observation& observation, Circumstances& circumstances) {
+  if (observation.bad_argument) grade_argument(observation, stage_.providers(), circumstances);
+  if (observation.tally.calls() == 0) return;
+  const Caller& caller = circumstances.caller_of(observation.site);
+  if (is_runtimes_own(observation, caller) || (observation.was_accepted && caller.party != Party::kUser))
+    return observation.dismiss();
+
+  Claim& claim = observation.claim;
+  claim.excuse = circumstances.excuse_for(observation);
+  rules_by_name_.at(claim.rule)->grade(observation, circumstances);
+  if (claim.excuse) claim.severity = Severity::kNote;
+  if (circumstances.lacks_calls && observation.needs_whole_trace)
+    claim.severity = claim.severity == Severity::kError ? Severity::kWarning : Severity::kNote;
+}
+
+}  // namespace cuvet::rules

@@ -1,0 +1,46 @@
+// Takes one process through the model and the rules: advance it by each event, finish it, then grade it.
+#pragma once
+
+#include "analyzer/accesses/stage.h"
+#include "analyzer/rules/circumstances.h"
+#include "analyzer/rules/compiler_runs.h"
+#include "analyzer/rules/reporter.h"
+#include "analyzer/rules/rules.h"
+
+namespace cuvet::rules {
+
+class Session : private model::Observer {
+ public:
+  Session(const trace::Definitions& definitions, accesses::KernelFacts& kernels, const Options& options);
+  ~Session() override;
+
+  void advance(const trace::Event& event);
+  void finish();
+  // Gives each observation its final severity, and dismisses those that are no findings.
+  std::deque<Observation> grade(Circumstances& circumstances);
+
+  [[nodiscard]] const model::Model& model() const { return model_; }
+  [[nodiscard]] const accesses::Stage& stage() const { return stage_; }
+  // From the first call to the last.
+  [[nodiscard]] Period run() const { return run_.value_or(Period{}); }
+  // If the process is a compiler, its one run.
+  [[nodiscard]] const std::optional<CompilerRun>& compiler_run() const { return compiler_run_; }
+
+ private:
+  void inspect(const model::Step& step) override;
+  void created(const model::Object& object) override;
+  void ended(const model::Object& object) override;
+  void scope_ended(const model::Scope& scope, uint64_t time) override;
+
+  void grade_one(Observation& observation, Circumstances& circumstances);
+
+  model::Model model_;
+  accesses::Stage stage_;
+  Reporter reporter_;
+  std::vector<std::unique_ptr<Rule>> rules_;
+  std::map<std::string_view, Rule*> rules_by_name_;
+  std::optional<Period> run_;
+  std::optional<CompilerRun> compiler_run_;
+};
+
+}  // namespace cuvet::rules
