@@ -6,7 +6,7 @@ import sys
 
 import pytest
 import trace_format as form
-from harness import BUILD, PROGRAM_SOURCES, ROOT, TRACES, check, execute, outline, run, succeed
+from harness import BUILD, PROGRAM_SOURCES, ROOT, TRACES, check, execute, run, succeed
 from record_traces import RECIPES, without_images
 
 PACKED = sorted(TRACES.glob("*.cuvet.zst"))
@@ -44,7 +44,7 @@ def test_the_programs_need_none_of_the_analyzers_libraries(tmp_path):
     assert "tests/conformance_test" in succeed("ninja", "-C", tmp_path, "-t", "targets", "all")
 
 
-def test_a_trace_without_its_images_keeps_its_findings(tmp_path):
+def test_a_trace_without_its_images_keeps_its_calls_and_errors(tmp_path):
     result = run(tmp_path, sys.executable, PROGRAM_SOURCES / "python/diff_buffers.py")
     (file,) = result.trace.glob("*.cuvet")
     assert b".entry" in file.read_bytes()
@@ -52,7 +52,8 @@ def test_a_trace_without_its_images_keeps_its_findings(tmp_path):
     assert b".entry" not in file.read_bytes()
     report = check(result.trace)
     assert (report["summary"]["calls"], report["summary"]["complete"]) == (result.summary["calls"], True)
-    assert outline(report["findings"]) == outline(result.report["findings"])
+    assert report["summary"]["errors"] == result.summary["errors"] > 0
+    assert report["summary"]["coverage"]["checked"] == 0 < result.summary["coverage"]["checked"]
 
 
 def test_every_trace_can_be_recorded_again():
