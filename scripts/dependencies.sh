@@ -127,7 +127,15 @@ need_validators() {
   echo "${packages[*]}" >"$prefix/.dev-packages"
 }
 
+need_sanitizer_runtimes() {
+  need_packages clang-19=clang++-19
+  local runtime
+  runtime=$(clang-19 -print-file-name=libclang_rt.msan-x86_64.a)
+  [[ -f $runtime ]] || need_packages "libclang-rt-19-dev=$runtime"
+}
+
 need_test_tools() {
+  need_sanitizer_runtimes
   need_validators
   need_packages chromium=chromium
   need_web_tools

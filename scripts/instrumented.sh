@@ -4,11 +4,9 @@
 need_sanitizers() {
   need_build_tools
   need_cuda_toolkit
-  need_packages clang-19=clang++-19 llvm-19=llvm-symbolizer-19 python3-zstandard=module:zstandard \
+  need_sanitizer_runtimes
+  need_packages llvm-19=llvm-symbolizer-19 python3-zstandard=module:zstandard \
     python3-pytest=module:pytest python3-pytest-xdist=module:xdist
-  local runtime
-  runtime=$(clang-19 -print-file-name=libclang_rt.asan-x86_64.a)
-  [[ -f $runtime ]] || need_packages "libclang-rt-19-dev=$runtime"
 }
 
 # instrumented_build NAME FLAGS [-DOPTION...] TARGET...

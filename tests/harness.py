@@ -174,6 +174,11 @@ def run_unchanged(folder, *command, options=(), **rest):
     return result
 
 
+def cuda_include():
+    """The folder of the CUDA headers that the build uses."""
+    return Path(re.search(r"^CUVET_CUDA_INCLUDE:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE)[1])
+
+
 def size_of(trace):
     return sum(file.stat().st_size for file in trace.iterdir())
 

@@ -128,23 +128,45 @@ def under_caps(memory):
     return {"preexec_fn": set_limits, "timeout": 120}
 
 
-# For each limit, a trace whose measure is the argument, and the most that is allowed.
+def wide_call(blocks):
+    inputs = (numbers(MIB, 1) + bytes(MIB // 64)) * blocks
+    return trace_of(enter(9, inputs) + EXIT, [function(9, "wide", *[6] * blocks)])
+
+
+def defining(kind, payload):
+    return trace_of(b"", [record(kind, payload)])
+
+
+# For each limit as the summary names it, a trace whose measure is the argument, and the most that is allowed.
 SIZES = {
-    "open calls": (lambda n: trace_of(enter(PLAIN) * n + EXIT * n), 4096),
-    "block": (lambda n: trace_of(block(n) + EXIT), MIB),
-    "list": (lambda n: trace_of(enter(WITH_LIST, numbers(n) + bytes(n)) + EXIT), MIB),
-    "fields": (lambda n: trace_of(b"", [function(9, "wide", *[0] * n)]), 64),
-    "chunk": (lambda n: trace_of(b"", [record(0x70, bytes(n - 40))]), 80 * MIB),
+    "4,096 open calls": (lambda n: trace_of(enter(PLAIN) * n + EXIT * n), 4096),
+    "1,048,576 bytes in a block": (lambda n: trace_of(block(n) + EXIT), MIB),
+    "1,048,576 items in a list": (lambda n: trace_of(enter(WITH_LIST, numbers(n) + bytes(n)) + EXIT), MIB),
+    "33,554,432 bytes in a call": (wide_call, 33),
+    "64 fields": (lambda n: trace_of(b"", [function(9, "wide", *[0] * n)]), 64),
+    "65,535 functions": (lambda n: trace_of(b"", [function(n, "last")]), 65535),
+    "1,024 frames": (lambda n: defining(form.STACK, bytes(4 * n)), 1024),
+    "4,095 for a device": (lambda n: defining(form.DEVICE, numbers(n, 0, 0, 0)), 4095),
+    "83,886,080 bytes in a chunk": (lambda n: defining(0x70, bytes(n - 40)), 80 * MIB),
+    "65,535 threads": (lambda n: trace_of(b"", lanes=n), 65535),
 }
 
 
 @pytest.mark.parametrize("limit", SIZES)
 def test_a_size_is_read_up_to_its_limit_and_no_further(limit, tmp_path):
     make, most = SIZES[limit]
-    for size, outcome in ((most, "trace complete"), (most + max(1, most >> 16), "the trace is damaged")):
+    for size, outcome in ((most, "trace complete"), (most + max(1, most >> 16), f"the reader's limit of {limit}")):
         (tmp_path / "trace").write_bytes(make(size))
         done = cuvet("check", tmp_path / "trace", "--allow-no-cuda", **under_caps(256 * MIB))
         assert done.returncode == 0 and outcome in done.stdout, done.stdout + done.stderr
+        assert ("trace incomplete" in done.stdout) == (size != most)
+    (tmp_path / "trace").unlink()
+
+
+def test_a_trace_within_the_memory_limit_is_read_whole(tmp_path):
+    (tmp_path / "trace").write_bytes(trace_of(block(MIB) * 1000 + EXIT * 1000))
+    done = cuvet("check", tmp_path / "trace", **under_caps(1536 * MIB))
+    assert done.returncode == 0 and "trace complete" in done.stdout, done.stdout + done.stderr
 
 
 # Each would need several GiB.
@@ -208,26 +230,58 @@ def test_graphs_cannot_take_all_memory(calls, tmp_path):
 def zeros_in_a_frame(start, size, window_bits=17):
     """A zstd frame that holds `start` and then zeros, in four bytes for each 128 KiB."""
     header = struct.pack("<IBB", 0xFD2FB528, 0, window_bits - 10 << 3)
-    zeros = struct.pack("<I", 128 << 10 << 3 | 2)
-    return header + (len(start) << 3).to_bytes(3, "little") + start + zeros * (size >> 17) + b"\1\0\0"
+    whole, rest = divmod(size, 128 << 10)
+    zeros = struct.pack("<I", 128 << 10 << 3 | 2) * whole + struct.pack("<I", rest << 3 | 2) * (rest > 0)
+    return header + (len(start) << 3).to_bytes(3, "little") + start + zeros + b"\1\0\0"
+
+
+def one_entry(kind, size, start=b"", window_bits=17):
+    """A packed file of 1 MiB, whose only entry is `start` and then zeros."""
+    header = form.unpacked([]) + struct.pack("<IIQ", kind, 0, size)
+    return zeros_in_a_frame(header + start, size - len(start), window_bits).ljust(MIB, b"\0")
 
 
 def symbols_of_size(size):
-    start = form.unpacked([]) + struct.pack("<IIQ", form.RESOLVED, 0, size)
-    return zeros_in_a_frame(start, size) + bytes(MIB)
+    """One question with one long text, and an empty answer."""
+    return one_entry(form.RESOLVED, size, numbers(1, size - 6))
+
+
+def symbols_with_texts(count):
+    """Each question and each answer counts as one text more."""
+    sizes = [4096] * (count // 4096 - 1) + [4096 + count % 4096]
+    return form.compress(form.unpacked([(form.RESOLVED, b"".join(numbers(n - 2) + bytes(n - 1) for n in sizes))]))
+
+
+UNKNOWN_ENTRY = 99
+# For each limit, a packed file whose measure is the argument, the most that is allowed, and the error beyond it.
+PACKED_SIZES = {
+    "unpacked": (lambda n: one_entry(UNKNOWN_ENTRY, n - 32), 320 * MIB, "the limit for a packed trace of its size"),
+    "window": (lambda n: one_entry(UNKNOWN_ENTRY, MIB, window_bits=n), 27, "too much memory"),
+    "entries": (lambda n: form.compress(form.unpacked([(UNKNOWN_ENTRY, b"")] * n)), 65536, "more processes than"),
+    "symbols": (symbols_of_size, 256 * MIB, "more symbols than"),
+    "texts": (symbols_with_texts, 4 * MIB, "symbols in the packed trace are damaged"),
+}
+
+
+@pytest.mark.parametrize("limit", PACKED_SIZES)
+def test_a_packed_file_is_read_up_to_its_limit_and_refused_beyond(limit, tmp_path):
+    make, most, message = PACKED_SIZES[limit]
+    (tmp_path / "packed").write_bytes(make(most))
+    done = cuvet("check", tmp_path / "packed", "--allow-no-cuda", **under_caps(1024 * MIB))
+    assert done.returncode == 0 and "trace complete" in done.stdout, done.stderr
+    (tmp_path / "packed").write_bytes(make(most + 1))
+    done = cuvet("check", tmp_path / "packed", "--allow-no-cuda", **under_caps(256 * MIB))
+    assert is_refused(done) and message in done.stderr
 
 
 BOMBS = {
     "16 GiB": (lambda: zeros_in_a_frame(form.unpacked([]), 16 << 30), "the limit for a packed trace of its size"),
-    "window": (lambda: zeros_in_a_frame(form.unpacked([]), MIB, window_bits=31), "too much memory"),
-    "processes": (lambda: form.compress(form.unpacked([(form.PROCESS, b"")] * 65537)), "more processes than"),
-    "symbols": (lambda: symbols_of_size(257 * MIB), "more symbols than"),
-    "questions": (lambda: symbols_of_size(60 * MIB), "symbols in the packed trace are damaged"),
+    "empty questions": (lambda: one_entry(form.RESOLVED, 60 * MIB), "symbols in the packed trace are damaged"),
 }
 
 
 @pytest.mark.parametrize("bomb", BOMBS)
-def test_a_packed_file_past_a_limit_is_refused(bomb, tmp_path):
+def test_a_packed_file_far_past_a_limit_is_refused(bomb, tmp_path):
     make, message = BOMBS[bomb]
     (tmp_path / "packed").write_bytes(make())
     done = cuvet("check", tmp_path / "packed", "--allow-no-cuda", **under_caps(256 * MIB))

@@ -3,7 +3,20 @@
 import re
 
 import pytest
-from harness import BUILD, INTERPOSER, PROGRAMS, check, execute, marks, remarks, run, run_unchanged, stacks, untraced
+from harness import (
+    BUILD,
+    INTERPOSER,
+    PROGRAMS,
+    check,
+    cuvet,
+    execute,
+    marks,
+    remarks,
+    run,
+    run_unchanged,
+    stacks,
+    untraced,
+)
 
 PLUGIN = PROGRAMS / "libplugin.so"
 SHIM = PROGRAMS / "libshim.so"
@@ -39,6 +52,12 @@ def test_look_ups_and_dlerror(tmp_path):
     assert "default cuInit: 0, undefined symbol: cuInit" in result.stdout
     assert "from the plugin: 1 0" in result.stdout
     assert len(result.calls("--function", "cuInit")) == 3
+
+
+def test_versioned_look_ups(tmp_path):
+    result = run_unchanged(tmp_path, PROGRAMS / "versioned_look_ups", PROGRAMS / "nvrtc12/libnvrtc.so.12")
+    assert result.stdout.count("libnvrtc.so.12: 12, no error") == 4
+    assert [call["args"]["major"] for call in result.calls()] == [12] * 4
 
 
 @pytest.mark.parametrize("scope", ["local", "global"])
@@ -100,6 +119,47 @@ def test_deep_bind_of_a_library_without_cuda_is_no_gap(tmp_path):
     assert run(tmp_path, "/usr/bin/python3", "-c", script, PROGRAMS / "librelay_small.so").summary["complete"]
 
 
+@pytest.mark.parametrize("also", [[], ["also"]], ids=["alone", "beside a hooked one"])
+def test_a_driver_in_another_namespace_is_a_gap(also, tmp_path):
+    command = (PROGRAMS / "other_namespace", PROGRAMS / "quiet/libcuda.so.1", "cuInit", *also)
+    result = run_unchanged(tmp_path, *command, options=["--allow-no-cuda"])
+    assert "with dlmopen" in remarks(result.report) and not result.summary["complete"]
+    assert result.summary["calls"] == len(also)
+
+
+def test_another_namespace_without_a_driver_is_no_gap(tmp_path):
+    assert run_unchanged(tmp_path, PROGRAMS / "other_namespace", "libc.so.6", "labs", "also").summary["complete"]
+
+
+@pytest.mark.parametrize(
+    ("what", "within", "beyond", "reason"),
+    [("array", 1 << 17, (1 << 17) + 1, "cuGraphAddEmptyNode was too long"), ("functions", 16000, 16384, "can hook")],
+)
+def test_a_limit_of_the_recorder_is_a_gap(what, within, beyond, reason, tmp_path):
+    for count in (within, beyond):
+        (folder := tmp_path / str(count)).mkdir()
+        result = run_unchanged(folder, PROGRAMS / "at_limits", what, count, devices=None)
+        assert result.summary["complete"] == (count == within) == (reason not in remarks(result.report))
+
+
+def test_a_child_with_a_huge_environment_is_recorded(tmp_path):
+    assert marks(run(tmp_path, PROGRAMS / "at_limits", "variables", 20000, PROGRAMS / "marks").trace) == [7]
+
+
+def test_require_complete(tmp_path):
+    outputs = ["--require-complete", "--also", f"junit={tmp_path / 'junit.xml'}"]
+    result = run(tmp_path, PROGRAMS / "deep_bind", PLUGIN, options=outputs)
+    assert result.status == 2 and "--require-complete" in result.stderr
+    assert '<error message="the trace is incomplete"' in (tmp_path / "junit.xml").read_text()
+    assert cuvet("check", result.trace).returncode == 0
+    assert cuvet("check", result.trace, "--require-complete", "--fail-on", "never").returncode == 2
+    strict = ("run", "--simulate", 1, "--require-complete", "--")
+    environment = {"TMPDIR": str(tmp_path)}
+    for script, status in [(f"{PROGRAMS}/deep_bind {PLUGIN}; exit 7", 7), (f"{PROGRAMS}/leaks", 1)]:
+        assert cuvet(*strict, "sh", "-c", script, env=environment).returncode == status
+    assert cuvet(*strict, PROGRAMS / "leaks", "fixed").returncode == 0
+
+
 def test_remembered_stacks_equal_the_programs_own_backtraces(tmp_path):
     libraries = [PROGRAMS / "librelay_small.so", PROGRAMS / "librelay_large.so"] * 3
     result = run(tmp_path, PROGRAMS / "stacks", *libraries)
@@ -119,7 +179,7 @@ def dynamic_symbols(which):
 
 def test_exports_only_hooks():
     listed = (BUILD / "generated/api/exports.inc").read_text()
-    loader = {"dlopen", "dlsym", "dlclose"}
+    loader = {"dlopen", "dlmopen", "dlsym", "dlvsym", "dlclose"}
     children = {"execl", "execle", "execlp", "execv", "execve", "execvp", "execvpe", "fexecve"}
     cuda = set(re.findall(r'EXPORT \d+, "?([^"\n]+)', listed))
     assert {"cuInit", "cuLaunchKernel_ptsz", "nvrtcCompileProgram@libnvrtc.so.12"} < cuda

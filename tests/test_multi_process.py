@@ -5,7 +5,7 @@ import socket
 import subprocess
 
 import pytest
-from harness import CUVET, PROGRAMS, check, cuvet, execute, line_of, marks, outline, run, shown
+from harness import CUVET, PROGRAMS, check, cuvet, execute, line_of, marks, outline, remarks, run, shown
 
 LEAKS = PROGRAMS / "leaks"
 # Everything stays on this machine: no remote agent, no scheduler, and only the loopback interface.
@@ -82,6 +82,53 @@ def test_run_on_one_rank_reports_that_rank(tmp_path):
     record(tmp_path / "trace", slurm(0))
     result = run(tmp_path, LEAKS, "fixed", env=slurm(1))
     assert result.status == 0 and [process["rank"] for process in result.summary["processes"]] == ["1"]
+
+
+SIZED = {
+    "torchrun": lambda rank, size: {**torchrun(rank), "WORLD_SIZE": str(size)},
+    "Open MPI": lambda rank, size: {"OMPI_COMM_WORLD_RANK": str(rank), "OMPI_COMM_WORLD_SIZE": str(size)},
+    "PMI": lambda rank, size: {"PMI_RANK": str(rank), "PMI_SIZE": str(size)},
+    "Slurm": lambda rank, size: {**slurm(rank), "SLURM_STEP_NUM_TASKS": str(size), "SLURM_NTASKS": "64"},
+}
+
+
+@pytest.mark.parametrize("launcher", SIZED)
+def test_missing_ranks_make_the_trace_incomplete(launcher, tmp_path):
+    for rank, missing in [(1, "ranks 0, 2-3 of 4 are"), (3, "ranks 0, 2 of 4 are"), (0, "rank 2 of 4 is"), (2, None)]:
+        record(tmp_path, SIZED[launcher](rank, 4), LEAKS, "fixed")
+        report = check(tmp_path)
+        assert report["summary"]["complete"] == (missing is None)
+        assert f"gap: {missing} missing" in remarks(report) if missing else remarks(report) == ""
+
+
+@pytest.mark.parametrize(
+    "env",
+    [SIZED["Slurm"](1, 4), {"SLURM_PROCID": "0", "SLURM_JOB_ID": "1", "SLURM_NTASKS": "4"}],
+    ids=["one rank under its launcher", "a batch script"],
+)
+def test_run_misses_no_rank_that_it_did_not_start(env, tmp_path):
+    assert run(tmp_path, LEAKS, "fixed", env=env, options=["--require-complete"]).status == 0
+
+
+def test_run_misses_a_rank_that_it_started(tmp_path):
+    batch = {"SLURM_PROCID": "0", "SLURM_NTASKS": "2"}
+    result = run(tmp_path, "env", "RANK=0", "WORLD_SIZE=2", LEAKS, "fixed", env=batch)
+    assert result.status == 0 and not result.summary["complete"] and "rank 1 of 2 is missing" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("env", "ignored", "rank"),
+    [
+        *(({"RANK": rank, "WORLD_SIZE": "2"}, "RANK", None) for rank in ("-1", "1x", "4194304", "9" * 30)),
+        *(({"RANK": "2", "WORLD_SIZE": size}, "WORLD_SIZE", "2") for size in ("0", "2", "many", "4000000000")),
+        ({"RANK": "captain", "SLURM_PROCID": "3"}, "RANK", "3"),
+    ],
+)
+def test_an_impossible_rank_or_size_is_ignored(env, ignored, rank, tmp_path):
+    assert record(tmp_path, env, LEAKS, "fixed").returncode == 0
+    report = check(tmp_path)
+    assert remarks(report) == f"{ignored} in the environment has an impossible value, and was ignored"
+    assert report["summary"]["complete"] and report["summary"]["processes"][0]["rank"] == rank
 
 
 def test_a_restarted_torchrun_worker_joins_its_job(tmp_path):

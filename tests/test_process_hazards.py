@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import signal
 import struct
 from collections import Counter
@@ -11,7 +12,9 @@ import trace_format
 from harness import (
     PROGRAM_SOURCES,
     PROGRAMS,
+    ROOT,
     check,
+    cuda_include,
     dump,
     expected_findings,
     marks,
@@ -21,6 +24,7 @@ from harness import (
     run,
     run_unchanged,
     size_of,
+    succeed,
     untraced,
 )
 
@@ -155,6 +159,21 @@ def test_address_sanitizer(tmp_path):
     result = run_unchanged(tmp_path, PROGRAMS / "sanitized")
     assert result.status == 0
     assert outline(result.findings) == expected_findings(PROGRAM_SOURCES / "leaks.c")
+
+
+@pytest.mark.skipif(not shutil.which("clang-19"), reason="needs clang 19")
+def test_memory_sanitizer(tmp_path):
+    program, driver = tmp_path / "program", PROGRAMS / "quiet"
+    flags = ["-fsanitize=memory", "-D_GNU_SOURCE", f"-I{ROOT}", f"-I{cuda_include()}", f"-Wl,-rpath,{driver}"]
+    succeed("clang-19", *flags, PROGRAM_SOURCES / "memory_sanitized.c", driver / "libcuda.so.1", "-o", program)
+    options = {"devices": None, "env": {"LD_LIBRARY_PATH": str(driver), "MSAN_OPTIONS": "symbolize=0"}}
+    result = run_unchanged(tmp_path, program, **options)
+    assert (result.status, result.stdout) == (0, "done\n")
+    assert marks(result.trace) == [1, 1] and result.summary["complete"]
+
+    (folder := tmp_path / "bug").mkdir()
+    result = run_unchanged(folder, program, "bug", **options)
+    assert result.stdout == "done\n" and "use-of-uninitialized-value" in result.stderr
 
 
 def test_errno(tmp_path):

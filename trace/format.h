@@ -175,6 +175,9 @@ enum class GapKind : uint8_t {
   kNoParameterLayout = 2,
   kUnknownPython = 3,
   kNoUnwinder = 4,
+  kOtherNamespace = 5,  // a driver was loaded where the hooks are not
+  kOutOfHooks = 6,
+  kCutArgument = 7,   // the subject is the function, an array of which was too long to keep
   kNoGpuTiming = 16,  // the subject says why
 };
 

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "analyzer/findings/process_check.h"
+#include "analyzer/findings/ranks.h"
 #include "analyzer/findings/wording.h"
 
 namespace cuvet::findings {
@@ -148,6 +149,7 @@ Report check(const trace::Trace& trace, symbols::ProgramFiles& files, const Chec
   Report report;
   Summary& summary = report.summary;
   std::vector<Candidate> candidates = gather(std::move(processes), summary);
+  if (!trace.is_one_rank) note_missing_ranks(summary);
   for (const std::string& path : files.stale_modules())
     summary.remarks.push_back("no symbols for " + path + ": it has changed or gone since the run");
 

@@ -6,6 +6,9 @@
 #include <cstring>
 #include <sstream>
 
+#include "analyzer/findings/ranks.h"
+#include "analyzer/text/strings.h"
+
 namespace cuvet::findings {
 namespace {
 
@@ -53,18 +56,27 @@ bool runtime_met_simulator(const trace::Definitions& definitions) {
 }
 
 void add_gaps(const trace::Definitions& definitions, symbols::ProgramFiles& files, ProcessSummary& summary) {
+  const auto add_missed_calls = [&](const std::string& why) {
+    summary.remarks.push_back("gap: " + why);
+    summary.lacks_calls = true;
+  };
   for (const trace::Gap& gap : definitions.gaps) {
     switch (gap.kind) {
       case trace::GapKind::kUnknownFunction:
-        summary.remarks.push_back(
-            fmt::format("gap: {} is newer than this build of cuvet, so its calls were not recorded", gap.subject));
-        summary.lacks_calls = true;
+        add_missed_calls(gap.subject + " is newer than this build of cuvet, so its calls were not recorded");
         break;
       case trace::GapKind::kDeepBind:
-        if (!files.mentions_cuda(definitions.modules[gap.module])) break;
-        summary.remarks.push_back(
-            fmt::format("gap: {} was opened with RTLD_DEEPBIND, so its CUDA calls may be missing", gap.subject));
-        summary.lacks_calls = true;
+        if (files.mentions_cuda(definitions.modules[gap.module]))
+          add_missed_calls(gap.subject + " was opened with RTLD_DEEPBIND, so its CUDA calls may be missing");
+        break;
+      case trace::GapKind::kOtherNamespace:
+        add_missed_calls("the driver was loaded into another namespace with dlmopen, where calls are not recorded");
+        break;
+      case trace::GapKind::kOutOfHooks:
+        add_missed_calls("the program used more different functions than cuvet can hook, so some were not recorded");
+        break;
+      case trace::GapKind::kCutArgument:
+        add_missed_calls("an array that was passed to " + gap.subject + " was too long to record whole");
         break;
       case trace::GapKind::kNoParameterLayout:
         summary.remarks.emplace_back(
@@ -91,8 +103,10 @@ void add_gaps(const trace::Definitions& definitions, symbols::ProgramFiles& file
 ProcessSummary summarize(const trace::ProcessTrace& trace, symbols::ProgramFiles& files) {
   const trace::Definitions& definitions = trace.definitions();
   const trace::Health& health = trace.health();
-  ProcessSummary summary{trace.pid(), std::string(definitions.property("host")),
-                         std::string(definitions.property("rank")), std::string(definitions.property("command")),
+  ProcessSummary summary{trace.pid(),
+                         std::string(definitions.property("host")),
+                         {},
+                         std::string(definitions.property("command")),
                          gpus_of(definitions)};
   if (summary.command.ends_with('\0')) summary.command.pop_back();
   std::ranges::replace(summary.command, '\0', ' ');
@@ -110,6 +124,10 @@ ProcessSummary summarize(const trace::ProcessTrace& trace, symbols::ProgramFiles
                               trace::Budget::kBytes >> 20);
   }
   if (health.is_damaged) why_it_ends = "the trace is damaged, and was read up to the damage";
+  if (const auto& limit = health.passed_limit) {
+    why_it_ends = fmt::format("the trace is damaged or passes the reader's limit of {} {}, and was read up to there",
+                              text::with_commas(limit->most), limit->of_what);
+  }
   if (health.is_cut_off) why_it_ends = "the trace is cut off, and was read as far as it goes";
   if (summary.is_running && why_it_ends.empty()) why_it_ends = "the process is still running";
   summary.is_complete = why_it_ends.empty();
@@ -120,6 +138,7 @@ ProcessSummary summarize(const trace::ProcessTrace& trace, symbols::ProgramFiles
   summary.is_checked_for_leaks = why_it_ends.empty();
   if (!why_it_ends.empty()) summary.remarks.push_back("leaks were not checked: " + why_it_ends);
 
+  add_rank(definitions, summary);
   if (health.skipped_calls != 0)
     summary.remarks.push_back(fmt::format("gap: {} calls could not be recorded", health.skipped_calls));
   summary.lacks_calls = health.skipped_calls != 0 || health.lacks_lanes;

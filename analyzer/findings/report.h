@@ -79,6 +79,7 @@ struct ProcessSummary {
   std::string rank;
   std::string command;
   std::vector<Gpu> gpus;
+  uint32_t world_size = 0;  // how many ranks its job has; 0 if that is unknown
   uint64_t calls = 0;
   uint64_t nanoseconds = 0;  // from its first call to its last
   bool is_simulated = false;

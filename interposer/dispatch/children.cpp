@@ -1,5 +1,5 @@
 // The hooks on exec and spawn. They put back what a child needs to be recorded when the program left it out of the
-// child's environment. They may run between vfork and exec, so they use nothing but the stack.
+// child's environment. They may run between vfork and exec, so they take no lock and use no allocator.
 #include <alloca.h>
 #include <spawn.h>
 #include <unistd.h>
@@ -14,8 +14,8 @@ namespace {
 
 using Strings = char* const*;
 
-// Past this many variables the copy might not fit the small stack of a vfork child.
-constexpr size_t kMaxVariables = 4096;
+// Past this many variables the copy might not fit the small stack of a vfork child, and gets pages of its own.
+constexpr size_t kMaxVariablesOnStack = 4096;
 
 const char* value_in(const char* entry, const char* name) {
   const size_t length = std::strlen(name);
@@ -33,7 +33,7 @@ int with_cuvet(Strings environment, Start start) {
   size_t count = 0;
   while (environment != nullptr && environment[count] != nullptr) ++count;
   const Settings& own = settings();
-  if (own.trace_directory == nullptr || count > kMaxVariables) return start(environment);
+  if (own.trace_directory == nullptr) return start(environment);
 
   // A child with a trace directory of its own belongs to another cuvet.
   const size_t trace = index_of(environment, count, "CUVET_TRACE");
@@ -41,7 +41,10 @@ int with_cuvet(Strings environment, Start start) {
     return start(environment);
   }
 
-  auto** copy = static_cast<char**>(alloca((count + std::size(own.inherited) + 1) * sizeof(char*)));
+  const size_t size = (count + std::size(own.inherited) + 1) * sizeof(char*);
+  const bool is_mapped = count > kMaxVariablesOnStack;
+  auto** copy = static_cast<char**>(is_mapped ? map_pages(size) : alloca(size));
+  if (copy == nullptr) return start(environment);
   for (size_t i = 0; i < count; ++i) copy[i] = environment[i];
   for (const Inherited& variable : own.inherited) {
     if (variable.value == nullptr) continue;
@@ -59,7 +62,9 @@ int with_cuvet(Strings environment, Start start) {
     if (index == count) ++count;
   }
   copy[count] = nullptr;
-  return start(copy);
+  const int result = start(copy);
+  if (const KeepErrno keep; is_mapped) munmap(static_cast<void*>(copy), size);
+  return result;
 }
 
 template <class Exec>

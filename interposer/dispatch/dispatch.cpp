@@ -240,6 +240,7 @@ uint64_t record(Thread& thread, const Hook& hook, const Frame& frame) {
 }  // namespace
 
 [[gnu::hot]] Outcome cuvet_dispatch(uint32_t stub, const Frame* frame) {
+  const Unsanitized unsanitized;
   const Hook* hook = hook_of(stub, frame->return_address);
   Thread* thread = hook != nullptr && hook->is_work ? recording_thread() : nullptr;
   if (thread == nullptr || thread->in_call != nullptr || thread->process().follows_work) [[unlikely]]
@@ -249,6 +250,7 @@ uint64_t record(Thread& thread, const Hook& hook, const Frame& frame) {
 
 Outcome cuvet_after_getter(uint32_t, const Frame* frame) {
   const uint64_t result = frame->integers[kSmallGetterArguments];
+  const Unsanitized unsanitized;
   const Busy busy(*this_thread);
   const Hook& hook = *std::exchange(this_thread->in_call, nullptr);
   Call call = call_of(*this_thread, hook, *frame);

@@ -6,6 +6,7 @@
 #include "interposer/dispatch/small_getters.h"
 #include "interposer/support/lock.h"
 #include "interposer/support/table.h"
+#include "interposer/writer/blind_spots.h"
 
 namespace cuvet::interposer {
 
@@ -80,7 +81,7 @@ const Hook* bind(const void* real, const trace::FunctionSpec* function, trace::R
   const uint64_t key =
       mix(mix(reinterpret_cast<uintptr_t>(real), reinterpret_cast<uintptr_t>(function)), static_cast<uint64_t>(route));
   if (const uint32_t* number = hook_numbers.find(key)) return with_driver(lock, hooks[*number]);
-  if (hook_count == kThunkCount) return nullptr;
+  if (hook_count == kThunkCount) return note_out_of_hooks(lock), nullptr;
   Hook& hook = hooks[hook_count];
   hook = {.real = real, .function = function, .route = route, .small_getter = kSmallGetterCount, .number = hook_count};
   if (function == nullptr) {

@@ -1,4 +1,4 @@
-// The hooks on dlsym, dlopen and dlclose.
+// The hooks on the loader's functions, which open libraries, close them and look up their symbols.
 #include <dlfcn.h>
 
 #include "interposer/dispatch/hooks.h"
@@ -26,48 +26,94 @@ bool may_be_cuda_name(const char* name) {
   return (name[0] == 'c' && name[1] == 'u') || (name[0] == 'n' && name[1] == 'v');
 }
 
+using Dlvsym = void*(void*, const char*, const char*);
+
+Dlvsym* real_dlvsym() {
+  static std::atomic<Dlvsym*> real;
+  return next_function(real, "dlvsym");
+}
+
+// What dlsym or dlvsym is asked for.
+struct Wanted {
+  const char* name;
+  const char* version;  // null for dlsym
+
+  [[nodiscard]] void* in(void* handle) const {
+    void* found = version == nullptr ? real_dlsym()(handle, name) : real_dlvsym()(handle, name, version);
+    asm volatile("" : "+r"(found));  // no tail call: RTLD_NEXT must see this library as the caller
+    return found;
+  }
+};
+
 // Looks in the object that holds `caller` and in its dependencies.
-void* look_up_from(const LoadedObject& caller, const char* name) {
+void* look_up_from(const LoadedObject& caller, Wanted wanted) {
   static std::atomic<int (*)(void*)> real_dlclose;
   void* handle = caller.path()[0] == 0 ? nullptr : open_library(caller.path(), RTLD_LAZY | RTLD_NOLOAD);
   if (handle == nullptr) return nullptr;
-  void* found = real_dlsym()(handle, name);
+  void* found = wanted.in(handle);
   next_function(real_dlclose, "dlclose")(handle);
   return found;
 }
 
 // Our own exports must not make a function appear that the program would not have found without us.
-void* look_past_cuvet(const LoadedObject& caller, const char* name) {
-  void* found = real_dlsym()(RTLD_NEXT, name);
-  if (found == nullptr) found = look_up_from(caller, name);
+void* look_past_cuvet(const LoadedObject& caller, Wanted wanted) {
+  void* found = wanted.in(RTLD_NEXT);
+  if (found == nullptr) found = look_up_from(caller, wanted);
   // Repeating the failed look-up leaves its message for dlerror().
-  if (found == nullptr) found = real_dlsym()(RTLD_NEXT, name);
-  asm volatile("" : "+r"(found));  // no tail call: RTLD_NEXT must see this library as the caller
-  return found;
+  return found != nullptr ? found : wanted.in(RTLD_NEXT);
 }
 
 // Other preloaded libraries can stand between the caller and this one.
-void* look_before_cuvet(const Lock&, const LoadedObject& caller, const char* name) {
+void* look_before_cuvet(const Lock&, const LoadedObject& caller, Wanted wanted) {
   void* found = nullptr;
   bool past_caller = false;
   find_object([&](const LoadedObject& object) {
     if (object.is_cuvet()) return true;
-    if (past_caller) found = object.symbol(name);
+    if (past_caller) found = object.symbol(wanted.name, wanted.version);
     past_caller = past_caller || object == caller;
     return found != nullptr;
   });
   return found;
 }
 
-void* look_up(void* handle, const char* name, const LoadedObject& caller) {
+void* look_up(void* handle, Wanted wanted, const LoadedObject& caller) {
   if (handle == RTLD_NEXT) {
-    void* found = look_before_cuvet(Lock(), caller, name);
-    if (found == nullptr) return look_past_cuvet(caller, name);
+    void* found = look_before_cuvet(Lock(), caller, wanted);
+    if (found == nullptr) return look_past_cuvet(caller, wanted);
     dlerror();  // A look-up that succeeds clears the message.
     return found;
   }
-  void* found = real_dlsym()(handle, name);
-  return is_export_stub(found) || (found == nullptr && handle == RTLD_DEFAULT) ? look_past_cuvet(caller, name) : found;
+  void* found = wanted.in(handle);
+  const bool may_be_hidden = is_export_stub(found) || (found == nullptr && handle == RTLD_DEFAULT);
+  return may_be_hidden ? look_past_cuvet(caller, wanted) : found;
+}
+
+// Answers a look-up of a CUDA function with a pointer that leads to a hook. Any other goes on to `real`.
+Outcome answer_look_up(const Frame& frame, Wanted wanted, const void* real) {
+  auto* handle = reinterpret_cast<void*>(frame.integers[0]);
+  const Outcome untouched{.jump_to = real};
+  if (!may_be_cuda_name(wanted.name)) return untouched;
+  const Unsanitized unsanitized;
+  give_way_if_profiler_asks(wanted.name);
+
+  const trace::ExportSpec* known = find_export(wanted.name);
+  if (known == nullptr && !looks_like_driver_name(wanted.name)) return untouched;
+
+  // Another interposer that asks for the next definition of its own export gets exactly that.
+  const LoadedObject caller = object_at(Lock(), frame.return_address);
+  if (handle == RTLD_NEXT && caller.symbol(wanted.name) != nullptr) return untouched;
+  void* found = look_up(handle, wanted, caller);
+  const LoadedObject owner = object_at(Lock(), reinterpret_cast<uintptr_t>(found));
+  if (known == nullptr && !is_driver(owner)) return untouched;
+  // A function of another namespace is not hooked, since the recorder would ask the wrong driver about its handles.
+  if (!owner) return {reinterpret_cast<uint64_t>(found)};
+  const trace::FunctionSpec* function = known == nullptr ? nullptr : &trace::kFunctions[known->function];
+  return {reinterpret_cast<uint64_t>(thunk_for(found, function, trace::Route::kDlsym, wanted.name))};
+}
+
+void note_opening(uint64_t path, uint64_t flags) {
+  if ((flags & RTLD_DEEPBIND) != 0 && path != 0 && settings().trace_directory != nullptr)
+    add_deep_bound_library(Lock(), reinterpret_cast<const char*>(path));
 }
 
 }  // namespace
@@ -75,34 +121,30 @@ void* look_up(void* handle, const char* name, const LoadedObject& caller) {
 Outcome cuvet_dlsym(uint32_t, const Frame* frame) {
   auto* handle = reinterpret_cast<void*>(frame->integers[0]);
   const auto* name = reinterpret_cast<const char*>(frame->integers[1]);
-  const Outcome untouched{.jump_to = reinterpret_cast<void*>(real_dlsym())};
   if (is_nvtx_entry(name) && handle != RTLD_NEXT && handle != RTLD_DEFAULT)
     return {reinterpret_cast<uint64_t>(nvtx_entry(handle, name, real_dlsym()))};
-  if (!may_be_cuda_name(name)) return untouched;
-  give_way_if_profiler_asks(name);
+  return answer_look_up(*frame, {name, nullptr}, reinterpret_cast<void*>(real_dlsym()));
+}
 
-  const trace::ExportSpec* known = find_export(name);
-  if (known == nullptr && !looks_like_driver_name(name)) return untouched;
-
-  // Another interposer that asks for the next definition of its own export gets exactly that.
-  const LoadedObject caller = object_at(Lock(), frame->return_address);
-  if (handle == RTLD_NEXT && caller.symbol(name) != nullptr) return untouched;
-  void* found = look_up(handle, name, caller);
-  if (known == nullptr) {
-    if (found == nullptr || !is_driver(object_at(Lock(), reinterpret_cast<uintptr_t>(found)))) return untouched;
-    return {reinterpret_cast<uint64_t>(thunk_for(found, nullptr, trace::Route::kDlsym, name))};
-  }
-  if (found == nullptr) return {0};
-  return {
-      reinterpret_cast<uint64_t>(thunk_for(found, &trace::kFunctions[known->function], trace::Route::kDlsym, name))};
+Outcome cuvet_dlvsym(uint32_t, const Frame* frame) {
+  const auto text = [&](size_t index) { return reinterpret_cast<const char*>(frame->integers[index]); };
+  return answer_look_up(*frame, {text(1), text(2)}, reinterpret_cast<void*>(real_dlvsym()));
 }
 
 Outcome cuvet_dlopen(uint32_t, const Frame* frame) {
   static std::atomic<void* (*)(const char*, int)> real;
-  const auto* path = reinterpret_cast<const char*>(frame->integers[0]);
-  if ((frame->integers[1] & RTLD_DEEPBIND) != 0 && path != nullptr && settings().trace_directory != nullptr)
-    add_deep_bound_library(Lock(), path);
+  note_opening(frame->integers[0], frame->integers[1]);
   return {.jump_to = reinterpret_cast<void*>(next_function(real, "dlopen"))};
+}
+
+Outcome cuvet_dlmopen(uint32_t, const Frame* frame) {
+  static std::atomic<void* (*)(Lmid_t, const char*, int)> real;
+  if (static_cast<Lmid_t>(frame->integers[0]) == LM_ID_BASE) {
+    note_opening(frame->integers[1], frame->integers[2]);
+  } else if (settings().trace_directory != nullptr) {
+    add_namespace(Lock());
+  }
+  return {.jump_to = reinterpret_cast<void*>(next_function(real, "dlmopen"))};
 }
 
 }  // namespace cuvet::interposer

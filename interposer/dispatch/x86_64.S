@@ -88,10 +88,11 @@ export_trampoline:
   jmp *%r10
   .cfi_endproc
 
-// The loader takes its search scope from the return address, so these two must be able to end in a jump.
-.globl dlsym, dlopen
-TRAMPOLINE dlsym, cuvet_dlsym
-TRAMPOLINE dlopen, cuvet_dlopen
+// The loader takes its search scope from the return address, so these must be able to end in a jump.
+.irp name, dlsym, dlvsym, dlopen, dlmopen
+  .globl \name
+  TRAMPOLINE \name, cuvet_\name
+.endr
 
 // cuvet_invoke(function, frame, stack_words)
   .p2align 4

@@ -21,8 +21,15 @@ void put_text(Call& call, uintptr_t address) {
   call.thread.payload.number(text.data() == nullptr ? 0 : call.thread.string_id(text));
 }
 
+// How many elements of an array to record. One that cannot be read is left empty, and one that is too long is cut.
+uint64_t kept_of(Call& call, uintptr_t address, uint64_t count, size_t element_size, uint64_t most) {
+  if (!call.memory.readable(address, std::min(count, most) * element_size)) return 0;
+  if (count > most) call.thread.process().definitions.gap(Lock(), trace::GapKind::kCutArgument, call.function.name);
+  return std::min(count, most);
+}
+
 void put_text_list(Call& call, uintptr_t address, uint64_t count) {
-  if (count > kMaxTexts || !call.memory.readable(address, count * 8)) count = 0;
+  count = kept_of(call, address, count, sizeof address, kMaxTexts);
   call.thread.payload.number(count);
   for (size_t i = 0; i < count; ++i) put_text(call, load_word(reinterpret_cast<const void*>(address + 8 * i)));
 }
@@ -32,10 +39,8 @@ void put_block(Thread& thread, uint64_t site, const void* bytes, size_t size) {
   thread.fields.bytes.put(thread, site, thread.fields.block, nullptr);
 }
 
-// An array that is too long is cut; one that cannot be read is left empty.
 void put_memory(Call& call, const FieldSpec& field, uintptr_t address, uint64_t count) {
-  size_t size = std::min<uint64_t>(count, trace::kMaxBytesSize / field.size) * field.size;
-  if (!call.memory.readable(address, size)) size = 0;
+  const size_t size = kept_of(call, address, count, field.size, trace::kMaxBytesSize / field.size) * field.size;
   const uint64_t site = mix(call.stack, reinterpret_cast<uintptr_t>(&field));
   put_block(call.thread, site, reinterpret_cast<const void*>(address), size);
 }

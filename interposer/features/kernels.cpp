@@ -9,8 +9,8 @@ namespace {
 using trace::Role;
 using trace::Source;
 
-constexpr size_t kMaxArgumentBytes = 64 << 10;
-constexpr size_t kMaxKernelParameters = 8192;
+constexpr size_t kMaxArgumentBytes = 64 << 10;  // twice what CUDA allows
+constexpr size_t kMaxKernelParameters = kMaxArgumentBytes;
 constexpr size_t kMaxExtraWords = 32;
 constexpr uint64_t kMaxLaunchesInList = 256;
 

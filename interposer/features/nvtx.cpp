@@ -62,6 +62,7 @@ Registered* place_of(uint64_t handle, bool may_add) {
 class Name {
  public:
   Name(AddressRange stack, Form form, uintptr_t address) {
+    const Unsanitized unsanitized;
     HostMemory memory(stack, reinterpret_cast<uintptr_t>(this));
     if (Attributes given{}; form == Form::kAttributes) {
       if (!memory.read(address, &given, sizeof given) || given.size < sizeof given) return;
@@ -96,6 +97,7 @@ class Name {
 void record(RecordKind kind, uint64_t domain, uint64_t id, Form form = Form::kNone, uintptr_t message = 0) {
   static std::atomic<uint64_t> announced_to;
   const KeepErrno keep;
+  const Unsanitized unsanitized;
   Thread* thread = recording_thread();
   if (thread == nullptr) return;
   const Busy busy(*thread);
@@ -118,6 +120,7 @@ std::atomic<uint64_t> last_range_id;
 uint64_t own_answer(Action action, Form form, uintptr_t argument) {
   if (action == Action::kStart) return ++last_range_id;
   if (action != Action::kRegister && action != Action::kCreateDomain) return static_cast<uint64_t>(kDepthNotTracked);
+  const Unsanitized unsanitized;
   const Name name({}, form, argument);
   // Once its domain has a handle, XLA sends its annotations to NVTX instead of to JAX's own profiler.
   if (action == Action::kCreateDomain && name.text() == "TSL") return 0;

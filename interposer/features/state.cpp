@@ -102,8 +102,9 @@ void write_blind_spots_now() {
   const Lock lock;
   Process* process = this_process();
   // Every CUDA call of this process may have gone past the hooks, in which case there is no trace yet.
-  if (process == nullptr && find_object(is_driver)) process = start_process(lock);
-  if (process != nullptr) write_blind_spots(lock, *process);
+  if (process == nullptr && (find_object(is_driver) || has_driver_in_other_namespace(lock)))
+    process = start_process(lock);
+  if (process != nullptr) write_blind_spots(lock, *process, true);
 }
 
 Thread* attach_thread() {

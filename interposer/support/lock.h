@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "interposer/support/sanitizers.h"
 #include "interposer/support/x86_64.h"
 
 namespace cuvet::interposer {
@@ -32,6 +33,7 @@ class Uninterrupted {
   Uninterrupted& operator=(const Uninterrupted&) = delete;
 
  private:
+  Unsanitized unsanitized_;
   sigset_t signals_{};
   int cancel_state_ = 0;
   int errno_;

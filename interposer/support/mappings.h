@@ -9,7 +9,8 @@ namespace cuvet::interposer {
 struct Mapping {
   AddressRange range{};
   bool is_accessible = false;  // it may be read or written
-  const char* path = "";       // of its file, or a name such as "[heap]"; valid until the list is read again
+  bool is_executable = false;
+  const char* path = "";  // of its file, or a name such as "[heap]"; valid until the list is read again
 };
 
 // The first mapping, in the order of addresses, for which `accept` holds; an empty one if there is none.

@@ -55,6 +55,7 @@ const char* absolute_trace_directory() {
 
 void read_settings() {
   const KeepErrno keep_errno;
+  const Unsanitized unsanitized;
   size_t count = 0;
   const auto inherit = [&](const char* name, const char* value, bool is_list = false) {
     current.inherited[count++] = {name, value, is_list};

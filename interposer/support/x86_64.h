@@ -99,7 +99,9 @@ extern "C" {
 [[gnu::used]] Outcome cuvet_dispatch(uint32_t stub, const Frame* frame);
 [[gnu::used]] Outcome cuvet_after_getter(uint32_t, const Frame* frame);
 [[gnu::used]] Outcome cuvet_dlsym(uint32_t, const Frame* frame);
+[[gnu::used]] Outcome cuvet_dlvsym(uint32_t, const Frame* frame);
 [[gnu::used]] Outcome cuvet_dlopen(uint32_t, const Frame* frame);
+[[gnu::used]] Outcome cuvet_dlmopen(uint32_t, const Frame* frame);
 }
 
 }  // namespace cuvet::interposer

@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "interposer/support/settings.h"
+#include "trace/launchers.h"
 
 namespace cuvet::interposer {
 namespace {
@@ -31,11 +32,9 @@ std::string_view read_small_file(const char* path, std::span<char> buffer) {
   const auto number = [&](const char* key, uint64_t value) {
     definitions.property(lock, key, (ShortText() << value).view());
   };
-  const auto first_variable = [&](const char* key, std::initializer_list<const char*> names) {
-    for (const char* name : names) {
-      const char* value = std::getenv(name);
-      if (value != nullptr && value[0] != 0) return definitions.property(lock, key, value);
-    }
+  const auto variable = [&](const char* key, const char* name) {
+    const char* value = std::getenv(name);
+    if (value != nullptr && value[0] != 0) definitions.property(lock, key, value);
   };
   number("pid", static_cast<uint64_t>(process.pid));
   number("parent_pid", static_cast<uint64_t>(getppid()));
@@ -53,10 +52,13 @@ std::string_view read_small_file(const char* path, std::span<char> buffer) {
   // These two let a reader tell whether the process is still running.
   definitions.property(lock, "boot", read_small_file("/proc/sys/kernel/random/boot_id", buffer));
   definitions.property(lock, "stat", read_small_file("/proc/self/stat", buffer));
-  first_variable("rank", {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"});
-  first_variable("visible_devices", {"CUDA_VISIBLE_DEVICES"});
-  first_variable("no_pools", {"PYTORCH_NO_CUDA_MEMORY_CACHING"});
-  first_variable("simulated_devices", {"CUVET_SIMULATE"});
+  const trace::PlaceInJob place = trace::own_place_in_job();
+  if (place.launcher != nullptr) number(trace::kRankProperty, place.rank);
+  if (place.size != 0) number(trace::kWorldSizeProperty, place.size);
+  if (place.ignored != nullptr) definitions.property(lock, trace::kIgnoredVariableProperty, place.ignored);
+  variable("visible_devices", "CUDA_VISIBLE_DEVICES");
+  variable("no_pools", "PYTORCH_NO_CUDA_MEMORY_CACHING");
+  variable("simulated_devices", "CUVET_SIMULATE");
 }
 
 }  // namespace

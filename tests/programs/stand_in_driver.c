@@ -32,6 +32,11 @@ CUresult cuOccupancyMaxPotentialBlockSize(int* grid, int* block, CUfunction kern
   return CUDA_SUCCESS;
 }
 
+CUresult cuGraphAddEmptyNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies, size_t count) {
+  (void)graph, (void)dependencies, (void)count;
+  return *node = NULL, CUDA_SUCCESS;
+}
+
 CUresult cuFutureFunction(long a, long b, long c, long d, long e, long f, long g, double h) {
   printf("%ld %ld %ld %ld %ld %ld %ld %g\n", a, b, c, d, e, f, g, h);
   return CUDA_ERROR_NOT_READY;
@@ -41,6 +46,8 @@ CUresult cuFutureFunction(long a, long b, long c, long d, long e, long f, long g
 CUresult cuGetProcAddress(const char* name, void** found, int version, cuuint64_t flags,
                           CUdriverProcAddressQueryResult* status) {
   (void)flags, (void)status;
+  static size_t asked;
+  if (is(name, "cuDifferentEachTime")) return *found = (char*)cuFutureFunction + ++asked, CUDA_SUCCESS;
   *found = is(name, "cuMemFree") && version <= CUDA_VERSION ? (void*)cuMemFree : (void*)cuFutureFunction;
   return CUDA_SUCCESS;
 }

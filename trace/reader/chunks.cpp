@@ -9,13 +9,17 @@
 namespace cuvet::trace {
 namespace {
 
-constexpr size_t kMaxLanes = 65536;
+constexpr Limit kLanes{65535, "threads at once"};
+constexpr Limit kChunkSize{kMaxChunkSize, "bytes in a chunk"};
 constexpr int kRereads = 200;
 
+bool is_intact(const ChunkHeader& header) {
+  return header.magic == kChunkMagic && header.check == header.expected_check();
+}
+
 bool is_plausible(const ChunkHeader& header) {
-  return header.magic == kChunkMagic && header.check == header.expected_check() && header.size >= kBlockSize &&
-         header.size <= kMaxChunkSize && header.size % kBlockSize == 0 &&
-         static_cast<uint32_t>(header.commit) <= header.size - sizeof header;
+  return is_intact(header) && header.size >= kBlockSize && header.size <= kChunkSize.most &&
+         header.size % kBlockSize == 0 && static_cast<uint32_t>(header.commit) <= header.size - sizeof header;
 }
 
 bool has_checksum(Bytes records, uint32_t expected) {
@@ -96,9 +100,12 @@ void ChunkedFile::find_chunks(uint64_t end) {
     if (read(offset, &header, sizeof header) < sizeof header) return void(health_.is_cut_off = true);
     const auto lane = lanes_.find(header.lane);
     const size_t expected_sequence = lane == lanes_.end() ? 0 : lane->second.size();
-    if (is_plausible(header) && header.sequence == expected_sequence && lanes_.size() < kMaxLanes) {
+    const bool has_room = lane != lanes_.end() || lanes_.size() <= kLanes.most;  // one more holds the definitions
+    if (is_plausible(header) && header.sequence == expected_sequence && has_room) {
       lanes_[header.lane].push_back({offset, header});
     } else {
+      if (is_intact(header) && header.size > kChunkSize.most) health_.passed_limit = kChunkSize;
+      if (is_intact(header) && !has_room) health_.passed_limit = kLanes;
       health_.is_damaged = true;
     }
     offset += is_plausible(header) ? header.size : kBlockSize;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "trace/format.h"
@@ -23,11 +24,13 @@ struct Health {
   uint64_t skipped_calls = 0;
   bool is_cut_off = false;
   bool is_damaged = false;
+  std::optional<Limit> passed_limit;  // if that is why it counts as damaged
   bool is_over_budget = false;
   bool lacks_lanes = false;  // whole threads are missing, so no part of the trace is sure to be whole
 
   [[nodiscard]] bool is_whole() const {
-    return loss == Loss::kNone && skipped_calls == 0 && !is_cut_off && !is_damaged && !is_over_budget && !lacks_lanes;
+    return loss == Loss::kNone && skipped_calls == 0 && !is_cut_off && !is_damaged && !is_over_budget && !lacks_lanes &&
+           !passed_limit;
   }
 };
 

@@ -12,6 +12,23 @@ using Bytes = std::span<const uint8_t>;
 // Thrown at the first thing that cannot be right. The reader keeps what came before it.
 struct Damage {};
 
+// The most of something that the reader accepts, so that a small file cannot make it use much memory or time.
+struct Limit {
+  uint64_t most;
+  const char* of_what;
+
+  void enforce(uint64_t value) const;
+};
+
+// Reading stops as it does at damage, and the summary names the limit.
+struct OverLimit : Damage {
+  Limit limit;
+};
+
+inline void Limit::enforce(uint64_t value) const {
+  if (value > most) throw OverLimit{{}, *this};
+}
+
 class Cursor {
  public:
   Cursor() = default;
@@ -40,6 +57,11 @@ class Cursor {
     const uint64_t value = number();
     if (value > limit) throw Damage{};
     return value;
+  }
+
+  uint64_t number_within(const Limit& limit) {
+    const uint64_t value = number();
+    return limit.enforce(value), value;
   }
 
   uint32_t id() { return static_cast<uint32_t>(number_up_to(UINT32_MAX)); }

@@ -6,9 +6,10 @@
 namespace cuvet::trace {
 namespace {
 
-constexpr size_t kMaxFields = 64;
-constexpr size_t kMaxFrames = 1024;
-constexpr uint64_t kMaxDevice = 4095;
+constexpr Limit kFields{64, "fields in a function"};
+constexpr Limit kFrames{1024, "frames in a stack"};
+constexpr Limit kFunctionId{kMaxFunctionId, "functions"};
+constexpr Limit kDeviceOrdinal{4095, "for a device's number"};
 
 void apply_overlay(Function& function) {
   function.role_fields.fill(kNoField);
@@ -25,13 +26,13 @@ void apply_overlay(Function& function) {
 
 Function read_function(Cursor& in) {
   Function function;
-  function.id = static_cast<uint32_t>(in.number_up_to(kMaxFunctionId));
+  function.id = static_cast<uint32_t>(in.number_within(kFunctionId));
   function.name = in.text();
   function.symbol = in.text();
   function.library = static_cast<Library>(in.number());
   function.route = static_cast<Route>(in.number());
   function.per_thread = in.number() != 0;
-  function.fields.resize(in.number_up_to(kMaxFields));
+  function.fields.resize(in.number_within(kFields));
   for (Field& field : function.fields) {
     field.name = in.text();
     field.type = in.text();
@@ -44,8 +45,10 @@ Function read_function(Cursor& in) {
 
 Stack read_stack(Cursor& in) {
   Stack stack;
-  while (!in.at_end() && stack.size() < kMaxFrames)
+  while (!in.at_end()) {
+    kFrames.enforce(stack.size() + 1);
     stack.push_back({static_cast<FrameKind>(in.number()), in.id(), in.number(), in.id()});
+  }
   stack.shrink_to_fit();
   return stack;
 }
@@ -98,8 +101,8 @@ void Definitions::add(RecordKind kind, Bytes payload, uint64_t offset) {
     case RecordKind::kKernel: return kernels.add(read_kernel(in));
     case RecordKind::kImage: return images.add(read_image(in, payload.data(), offset));
     case RecordKind::kDevice:
-      return void(
-          devices.insert({static_cast<int>(in.number_up_to(kMaxDevice)), Device{text(), text(), in.number() != 0}}));
+      return void(devices.insert(
+          {static_cast<int>(in.number_within(kDeviceOrdinal)), Device{text(), text(), in.number() != 0}}));
     case RecordKind::kGap: return gaps.push_back({static_cast<GapKind>(in.number()), text(), in.id()});
     default: return;
   }
@@ -113,7 +116,7 @@ size_t Definitions::memory_for(RecordKind kind, size_t payload_size) {
     case RecordKind::kString: return 3 * sizeof(std::string) + payload_size;
     case RecordKind::kStack: return kEntry + payload_size / kLeastFrameBytes * sizeof(StackFrame);
     case RecordKind::kKernel: return kEntry + payload_size * sizeof(Kernel::Parameter);
-    case RecordKind::kFunction: return sizeof(Function) + kEntry + kMaxFields * sizeof(Field) + payload_size;
+    case RecordKind::kFunction: return sizeof(Function) + kEntry + kFields.most * sizeof(Field) + payload_size;
     case RecordKind::kImage: return kEntry;
     default: return kEntry + payload_size;
   }

@@ -8,9 +8,10 @@ namespace {
 
 using Item = LaneReader::Item;
 
-constexpr size_t kMaxDepth = 4096;
-constexpr size_t kMaxCallBytes = size_t{32} << 20;
-constexpr size_t kMaxListLength = size_t{1} << 20;
+constexpr Limit kOpenCalls{4096, "open calls on a thread"};
+constexpr Limit kBlockBytes{kMaxBytesSize, "bytes in a block"};
+constexpr Limit kCallBytes{size_t{32} << 20, "bytes in a call"};  // no block or list may begin after them
+constexpr Limit kListLength{size_t{1} << 20, "items in a list"};
 constexpr size_t kMaxThreadName = 64;
 constexpr size_t kBytesOfAThread = 2 * sizeof(ThreadInfo) + 2 * kMaxThreadName;
 constexpr auto kGetterAgain = static_cast<uint8_t>(RecordKind::kGetterAgain);
@@ -59,6 +60,9 @@ Item LaneReader::advance() {
     }
   } catch (const OverBudget&) {
     trace_.file_.health().is_over_budget = true;
+    return give_up();
+  } catch (const OverLimit& over) {
+    trace_.file_.health().passed_limit = over.limit;
     return give_up();
   } catch (const Damage&) {
     return give_up();
@@ -110,7 +114,7 @@ const Function& LaneReader::function(uint64_t id) const {
 }
 
 Call& LaneReader::push_call() {
-  if (depth_ == kMaxDepth) throw Damage{};
+  kOpenCalls.enforce(depth_ + 1);
   if (depth_ == open_.size()) budget_.spend(2 * sizeof(Call)), open_.emplace_back();
   may_repeat_ = false;
   return open_[depth_++];
@@ -271,9 +275,9 @@ void LaneReader::read_fields(Cursor& in, Call& call, bool outputs) {
       case Encoding::kSigned: value.number = static_cast<uint64_t>(in.signed_number()); break;
       case Encoding::kBytes: value = read_bytes(in, call); break;
       case Encoding::kStringList:
-        if (call.storage.size() > kMaxCallBytes) throw Damage{};
-        value = {0, static_cast<uint32_t>(call.storage.size()),
-                 static_cast<uint32_t>(in.number_up_to(std::min(kMaxListLength, in.remaining())) * sizeof(uint32_t))};
+        kCallBytes.enforce(call.storage.size());
+        value = {0, static_cast<uint32_t>(call.storage.size()), static_cast<uint32_t>(in.length() * sizeof(uint32_t))};
+        kListLength.enforce(value.size / sizeof(uint32_t));
         call.storage.resize(size_t{value.offset} + value.size);
         for (size_t at = value.offset; at < call.storage.size(); at += sizeof(uint32_t)) {
           const uint32_t id = in.id();
@@ -281,8 +285,10 @@ void LaneReader::read_fields(Cursor& in, Call& call, bool outputs) {
         }
         break;
       case Encoding::kArguments:
-        for (size_t left = in.number_up_to(kMaxListLength - call.launches.size()); left > 0; --left)
+        for (size_t left = in.length(); left > 0; --left) {
+          kListLength.enforce(call.launches.size() + 1);
           call.launches.push_back({in.id(), read_bytes(in, call)});
+        }
         break;
       default: value.number = in.number();
     }
@@ -291,7 +297,7 @@ void LaneReader::read_fields(Cursor& in, Call& call, bool outputs) {
 }
 
 Value LaneReader::read_bytes(Cursor& in, Call& call) {
-  const size_t size = in.number_up_to(kMaxBytesSize);
+  const size_t size = in.number_within(kBlockBytes);
   if (size == 0) return {};
   const uint64_t selector = in.number_up_to(2 * kBytesSlots - 1);
   if (slots_.empty()) budget_.spend(kBytesSlots * sizeof(decltype(slots_)::value_type)), slots_.resize(kBytesSlots);
@@ -302,7 +308,8 @@ Value LaneReader::read_bytes(Cursor& in, Call& call) {
     words.assign(count, 0);
     budget_.spend((words.capacity() - capacity) * 8);
   }
-  if (words.size() != count || call.storage.size() > kMaxCallBytes) throw Damage{};
+  if (words.size() != count) throw Damage{};
+  kCallBytes.enforce(call.storage.size());
   for (size_t first = 0; first < count; first += 8) {
     for (unsigned mask = in.byte(); mask != 0; mask &= mask - 1) {
       const size_t index = first + static_cast<size_t>(std::countr_zero(mask));

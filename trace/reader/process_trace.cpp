@@ -47,6 +47,9 @@ ProcessTrace::ProcessTrace(const TraceSource& source) : opened_at_(monotonic_now
     read_definitions();
   } catch (const OverBudget&) {
     file_.health().is_over_budget = true;
+  } catch (const OverLimit& over) {
+    file_.health().passed_limit = over.limit;
+    file_.health().is_damaged = true;
   } catch (const Damage&) {
     file_.health().is_damaged = !file_.health().is_cut_off;
   }

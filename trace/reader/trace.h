@@ -11,7 +11,8 @@ namespace cuvet::trace {
 struct Trace {
   std::vector<TraceSource> processes;  // in the order in which they started
   bool is_packed = false;
-  std::string resolved;  // of a packed trace: what was looked up in the program's files, in the analyzer's form
+  bool is_one_rank = false;  // the job's other ranks are checked by themselves, so they are not missing
+  std::string resolved;      // of a packed trace: what was looked up in the program's files, in the analyzer's form
 };
 
 // Throws Error if `path` is none of these. A directory may hold no process at all.

@@ -63,7 +63,8 @@ Checking::Checking(Arguments& arguments) : selection_(arguments) {
                  "What SARIF's paths are relative to (default: the Git checkout)");
   arguments.choice("--fail-on", {"error", "warning", "never"}, fail_on_, "The least severity that fails");
   arguments.number("--error-exitcode", 0, 255, error_status_, "The exit status for such findings (default: 1)");
-  arguments.flag("--allow-no-cuda", allow_no_cuda_, "Do not fail when no CUDA call was recorded");
+  arguments.flag("--allow-no-cuda", demands_.allows_no_calls, "Do not fail when no CUDA call was recorded");
+  arguments.flag("--require-complete", demands_.requires_complete, "Fail when the trace is incomplete");
 }
 
 void Checking::add_destination(const render::Format* format, const std::string& pattern, Standard standard) {
@@ -104,7 +105,7 @@ findings::Report Checking::check(const trace::Trace& trace) {
       .source_root = source_root_,
       .version = CUVET_VERSION,
       .least_failing = fail_on_ == "warning" ? findings::Severity::kWarning : findings::Severity::kError,
-      .allows_no_calls = allow_no_cuda_};
+      .demands = demands_};
   for (Destination& destination : destinations_) {
     style.with_color = destination.output.wants_color();
     destination.format->write(report, style, destination.output.stream());
@@ -112,12 +113,14 @@ findings::Report Checking::check(const trace::Trace& trace) {
   }
   // The last line is always shown, so that a run that saw nothing cannot look clean.
   if (destinations_.front().output.is_file()) say(render::summary_line(report.summary));
+  if (demands_.requires_complete && !report.summary.is_complete)
+    say("the trace is incomplete, which --require-complete does not accept");
   return report;
 }
 
 int Checking::exit_status(const findings::Report& report) const {
   const findings::Summary& summary = report.summary;
-  if (!render::why_unchecked(summary, allow_no_cuda_).empty()) return kCannotDoItsJob;
+  if (!render::why_unchecked(summary, demands_).empty()) return kCannotDoItsJob;
   const bool fails = fail_on_ != "never" && (summary.errors != 0 || (fail_on_ == "warning" && summary.warnings != 0));
   return fails ? error_status_ : 0;
 }

@@ -21,7 +21,7 @@ class Checking {
   // Analyzes, and writes the outputs.
   findings::Report check(const trace::Trace& trace);
   [[nodiscard]] int exit_status(const findings::Report& report) const;
-  [[nodiscard]] bool allows_no_cuda() const { return allow_no_cuda_; }
+  [[nodiscard]] bool allows_no_cuda() const { return demands_.allows_no_calls; }
 
  private:
   struct Destination {
@@ -42,7 +42,7 @@ class Checking {
   std::string fail_on_ = "error";
   int error_status_ = 1;
   bool notes_ = false;
-  bool allow_no_cuda_ = false;
+  render::Demands demands_;
   Selection selection_;
   std::list<Destination> destinations_;
 };

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "analyzer/text/escape.h"
+#include "trace/launchers.h"
 #include "ui/cli/checking.h"
 #include "ui/cli/commands.h"
 #include "ui/cli/recording.h"
@@ -19,7 +20,9 @@ int run_command(Arguments& arguments) {
   bool is_worth_keeping = true;
   int status = kCannotDoItsJob;
   try {
-    const findings::Report report = checking.check(trace::open_trace(directory.path(), directory.run()));
+    trace::Trace trace = trace::open_trace(directory.path(), directory.run());
+    trace.is_one_rank = trace::own_place_in_job().size > 1;
+    const findings::Report report = checking.check(trace);
     const findings::Summary& summary = report.summary;
     if (summary.calls == 0 && !checking.allows_no_cuda()) {
       say(summary.is_complete ? recording.nothing_recorded() + "; --allow-no-cuda accepts that"

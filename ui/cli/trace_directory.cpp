@@ -10,6 +10,7 @@
 #include <filesystem>
 #include <random>
 
+#include "trace/launchers.h"
 #include "trace/losses.h"
 #include "trace/reader/error.h"
 #include "trace/reader/trace.h"
@@ -21,11 +22,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Launcher {
-  const char* rank;
-  std::vector<const char*> job;  // the same on all ranks
-};
-
 std::string variable(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
@@ -33,23 +29,13 @@ std::string variable(const char* name) {
 
 // "JOB.RANK" when cuvet runs as one rank of a job, and otherwise something random.
 std::string name_run() {
-  static const std::vector<Launcher> kLaunchers = {
-      {"RANK", {"TORCHELASTIC_RUN_ID", "MASTER_ADDR", "MASTER_PORT", "SLURM_JOB_ID"}},
-      {"OMPI_COMM_WORLD_RANK", {"PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid"}},
-      {"PMIX_RANK", {"PMIX_NAMESPACE"}},
-      {"PMI_RANK", {"PMI_JOBID", "PMI_SIZE", "SLURM_JOB_ID", "SLURM_STEP_ID"}},
-      {"SLURM_PROCID", {"SLURM_JOB_ID", "SLURM_STEP_ID"}},
-  };
-  for (const Launcher& launcher : kLaunchers) {
-    if (variable(launcher.rank).empty()) continue;
-    std::string job;
-    for (const char* name : launcher.job) job += variable(name) + "\n";
-    const std::string restart = variable("TORCHELASTIC_RESTART_COUNT");
-    return fmt::format("{:08x}.{}{}", static_cast<uint32_t>(std::hash<std::string>()(job)),
-                       std::atol(variable(launcher.rank).c_str()),
-                       std::atol(restart.c_str()) == 0 ? "" : fmt::format(".{}", std::atol(restart.c_str())));
-  }
-  return fmt::format("{:08x}", std::random_device()());
+  const trace::PlaceInJob place = trace::own_place_in_job();
+  if (place.launcher == nullptr) return fmt::format("{:08x}", std::random_device()());
+  std::string job;
+  for (const char* name : place.launcher->job) job += name == nullptr ? "" : variable(name) + "\n";
+  const long restart = std::atol(variable("TORCHELASTIC_RESTART_COUNT").c_str());
+  return fmt::format("{:08x}.{}{}", static_cast<uint32_t>(std::hash<std::string>()(job)), place.rank,
+                     restart == 0 ? "" : fmt::format(".{}", restart));
 }
 
 std::string_view job_of(std::string_view run) { return run.substr(0, run.find('.')); }

@@ -26,9 +26,10 @@ std::vector<const findings::Finding*> in_reading_order(const findings::Report& r
   return ordered;
 }
 
-std::string_view why_unchecked(const findings::Summary& summary, bool allows_no_calls) {
+std::string_view why_unchecked(const findings::Summary& summary, Demands demands) {
   if (std::ranges::any_of(summary.processes, &findings::ProcessSummary::needs_gpu)) return "the program needs a GPU";
-  return summary.calls == 0 && !allows_no_calls ? "no CUDA call was recorded" : "";
+  if (summary.calls == 0 && !demands.allows_no_calls) return "no CUDA call was recorded";
+  return demands.requires_complete && !summary.is_complete ? "the trace is incomplete" : "";
 }
 
 }  // namespace cuvet::render

@@ -8,13 +8,19 @@
 
 namespace cuvet::render {
 
+// What a run must have recorded to count as checked.
+struct Demands {
+  bool allows_no_calls = false;
+  bool requires_complete = false;
+};
+
 struct Style {
   bool with_notes = false;  // JSON always holds them
   bool with_color = false;
   std::string source_root;   // empty to look for it
   std::string_view version;  // cuvet's own
   findings::Severity least_failing = findings::Severity::kError;
-  bool allows_no_calls = false;
+  Demands demands;
 };
 
 struct Format {
@@ -31,7 +37,7 @@ void write_sarif(const findings::Report& report, const Style& style, std::ostrea
 void write_junit(const findings::Report& report, const Style& style, std::ostream& out);
 
 // Empty if the program was checked. If not, no format and no exit status may look like a pass.
-std::string_view why_unchecked(const findings::Summary& summary, bool allows_no_calls);
+std::string_view why_unchecked(const findings::Summary& summary, Demands demands);
 
 // The user's line, as the text form shows it; nothing if the place has none.
 void write_location(const findings::Place& place, bool with_color, std::ostream& out);

@@ -50,7 +50,7 @@ void write_junit(const Report& report, const Style& style, std::ostream& out) {
   const SourceRoot root(style.source_root, report);
   Report single{{}, report.summary};
   const std::string summary = text_of(single);
-  const std::string_view error = why_unchecked(report.summary, style.allows_no_calls);
+  const std::string_view error = why_unchecked(report.summary, style.demands);
   std::string cases =
       test_case("trace", "recording",
                 error.empty() ? fmt::format("<system-out>{}</system-out>", escaped(summary))

@@ -69,7 +69,7 @@ class SarifWriter {
   [[nodiscard]] Json invocation() const {
     const Summary& summary = report_.summary;
     Json invocation;
-    invocation["executionSuccessful"] = why_unchecked(summary, style_.allows_no_calls).empty();
+    invocation["executionSuccessful"] = why_unchecked(summary, style_.demands).empty();
     const auto notify = [&](const char* level, const std::string& text) {
       Json& entry = invocation["toolExecutionNotifications"].emplace_back();
       entry["level"] = level;
