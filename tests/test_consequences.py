@@ -68,6 +68,41 @@ def test_a_hidden_wrong_free_does_not_hide_the_leak(tmp_path):
     assert named(check(result.trace, "--disable", "mismatched-free")) == [("leak", "make")]
 
 
+def test_what_the_first_release_generated_still_hides_a_whole_finding(tmp_path):
+    heading = "# For cuvet --suppressions. With @, a pattern matches only the frame that a finding points at.\n"
+    entries = saved(tmp_path, heading + "\nuse-after-free:@^stale$\n")
+    assert run_script(tmp_path, FAULT, *NO_LEAKS, "--suppressions", entries).findings == []
+
+
+def test_a_leak_does_not_hide_the_growth_of_another_caller(tmp_path):
+    body = """
+def wrapper():
+    return alloc()
+wrapper()
+history = [(wrapper(), cu.CtxSynchronize())[0] for _ in range(100)]
+for block in history:
+    cu.MemFree(block)
+"""
+    assert named(run_script(tmp_path, body, "--enable", "leak,growth").report).count(("growth", "wrapper")) == 1
+
+
+def test_a_baseline_fails_a_new_partner_in_a_race(tmp_path):
+    body = """
+import os
+first, second, block = stream(), stream(), alloc()
+def old():
+    cu.MemsetD8Async(block, 0, 16, first)
+def new():
+    cu.MemsetD8Async(block, 0, 16, first)
+for produce in [old, new][: 1 + ("NEW" in os.environ)]:
+    produce(), cu.MemsetD8Async(block, 1, 16, second), cu.CtxSynchronize()
+"""
+    run_script(tmp_path, body, *NO_LEAKS)
+    (later := tmp_path / "later").mkdir()
+    (race,) = run_script(later, body, *NO_LEAKS, "--baseline", tmp_path / "report.json", env={"NEW": "1"}).findings
+    assert race["related"][0]["location"]["function"] == "new"
+
+
 def test_a_suppressed_race_hides_no_other(tmp_path):
     result = run_script(tmp_path, RACES, *NO_LEAKS)
     assert named(result.report) == [("stream-race", "accepted"), ("stream-race", "unrelated")]

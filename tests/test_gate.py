@@ -291,6 +291,36 @@ def test_a_baseline_fails_one_more_call_from_a_known_function(baseline, tmp_path
     assert "this call is new" in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("before", "added"),
+    [
+        ("[] { model::allocate(); }();", "[] { for (int i = 0; i < 2; ++i) model::allocate(); }();"),
+        ("for (int i = 0; i < 9; ++i) model::allocate();", "for (int i = 0; i < 2; ++i) model::allocate();"),
+        ("fill<int>(1);", "fill<char>(2);"),
+    ],
+)
+def test_a_baseline_knows_which_of_two_like_callers_is_new(tmp_path, before, added):
+    template = "template <class T> KEEP void fill(int n) { while (n--) model::allocate(); }\nint main"
+    source = SOURCE.replace("int main", template).replace("// last", f"// added\n{before}")
+    old_code.record(tmp_path / "before", source=source)
+    program = old_code.build(tmp_path / "after", source.replace("// added", added))
+    (leak,) = run(tmp_path, program, options=("--baseline", tmp_path / "before/report.json")).findings
+    assert leak["count"] == 2
+
+
+def test_a_baseline_survives_a_renamed_caller(baseline, tmp_path):
+    program = old_code.build(tmp_path / "new", SOURCE.replace("load_biases", "read_biases"))
+    assert run(tmp_path, program, options=("--baseline", baseline)).status == 0
+
+
+def test_a_finding_names_the_caller_that_most_of_it_comes_from(tmp_path):
+    source = SOURCE.replace("// last", "for (int i = 0; i < 9; ++i) model::allocate();  // most")
+    expected = (
+        f"most of this, 36 KiB, comes through another caller: main at app.cpp:{old_code.line_of('// most', source)}"
+    )
+    assert expected in old_code.record(tmp_path, source=source).stderr
+
+
 def test_a_baseline_of_the_first_release_accepts_any_caller(old, tmp_path):
     findings = [{key: each[key] for key in ("fingerprint", "severity", "count")} for each in old.findings]
     first = saved(tmp_path, json.dumps({"findings": findings}), "first.json")

@@ -31,16 +31,16 @@ def test_each_launch_is_checked_or_counted(partly_checked):
 
 def test_the_text_says_how_many_and_what_to_do(partly_checked):
     *_, advice, last = cuvet("check", partly_checked.trace, "--leaks", "none").stdout.splitlines()
-    assert last.endswith("trace complete. 2 of 5 launches not checked.")
+    assert last.endswith("trace complete. 5 launches, 2 not checked.")
     assert advice.startswith("not checked: 2 launches of `read`, since") and "to check more, let the host" in advice
 
 
 @pytest.mark.parametrize("command", ["check --format sarif", "check --format junit", "report"])
 def test_every_format_shows_the_coverage(partly_checked, tmp_path, command):
     done = cuvet(*command.split(), partly_checked.trace, "-o", tmp_path / "out")
-    for text in ("2 of 5 launches not checked", "not checked: 2 launches of `read`"):
+    for text in ("5 launches, 2 not checked", "not checked: 2 launches of `read`"):
         assert text in (tmp_path / "out").read_text()
-    assert "2 of 5 launches not checked" in done.stderr.splitlines()[-1]
+    assert "5 launches, 2 not checked" in done.stderr.splitlines()[-1]
 
 
 def test_the_kernels_of_a_graph_count_at_each_launch(tmp_path):

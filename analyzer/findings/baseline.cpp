@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "analyzer/findings/callers.h"
+#include "analyzer/findings/new_callers.h"
 #include "analyzer/findings/stable_name.h"
 #include "analyzer/rules/describe.h"
 #include "analyzer/text/strings.h"
@@ -55,15 +55,23 @@ const json& list_at(const json& object, const char* key, size_t number) {
   return *found;
 }
 
-void read_callers(const json& finding, size_t number, Baseline::Accepted& accepted) {
-  accepted.is_for_any_caller = accepted.is_for_any_caller || finding.value("callers", json()).is_null();
-  for (const json& path : list_at(finding, "callers", number)) {
-    const json& functions = list_at(path, "functions", number);
-    if (!path.is_object() || !std::ranges::all_of(functions, &json::is_string))
-      throw trace::Error(fmt::format("`callers` of finding {} must hold lists of function names", number));
-    Baseline::Callers& most = accepted.callers[functions.get<std::vector<std::string>>()];
-    most.ways = std::max<size_t>({most.ways, number_at(path, "ways"), 1});
-    most.count = std::max(most.count, number_at(path, "count"));
+std::vector<std::string> names_at(const json& path, const char* key, size_t number) {
+  const json& names = list_at(path, key, number);
+  if (!path.is_object() || !std::ranges::all_of(names, &json::is_string))
+    throw trace::Error(fmt::format("`callers` of finding {} must hold lists of function names", number));
+  return names;
+}
+
+// Several reports can list the same way, and it is still only one.
+void read_callers(const json& finding, size_t number, std::vector<CallerPath>& callers) {
+  std::map<std::pair<std::vector<std::string>, std::vector<std::string>>, size_t> known;
+  for (const CallerPath& path : callers) ++known[{path.functions, path.against}];
+  for (const json& entry : list_at(finding, "callers", number)) {
+    CallerPath path{names_at(entry, "functions", number), names_at(entry, "against", number), number_at(entry, "count"),
+                    number_at(entry, "bytes")};
+    size_t& before = known[{path.functions, path.against}];
+    if (before == 0) callers.push_back(std::move(path));
+    if (before != 0) --before;
   }
 }
 
@@ -79,56 +87,8 @@ Baseline::Accepted& read_finding(const json& finding, size_t number, std::map<st
   Baseline::Accepted& most = all[fingerprint];
   most.severity = std::max(most.severity, severity);
   most.count = std::max(most.count, number_at(finding, "count"));
-  if (severity != Severity::kNote) read_callers(finding, number, most);
+  read_callers(finding, number, most.callers);
   return most;
-}
-
-// JSON holds only valid UTF-8, so a name is compared in the form that a report gives it.
-std::vector<std::string> as_reported(const std::vector<std::string>& names) {
-  return json::parse(json(names).dump(-1, ' ', false, json::error_handler_t::replace));
-}
-
-// A tail call leaves no frame, so a function can come and go between two builds of the same code.
-bool differ_only_in_length(const std::vector<std::string>& a, const std::vector<std::string>& b) {
-  return is_subsequence(a, b, std::equal_to()) || is_subsequence(b, a, std::equal_to());
-}
-
-// The members that reach the line in a way that the baseline lacks.
-Group with_new_callers(const Group& members, const Baseline::Accepted& accepted) {
-  std::map<std::vector<std::string>, Baseline::Callers> unused = accepted.callers;
-  std::vector<std::pair<std::vector<std::string>, Group>> surplus;
-  for (auto& [names, route] : routes_of(members)) {
-    const std::vector<std::string> functions = as_reported(names);
-    size_t& spare = unused[functions].ways;
-    for (std::vector<Group>& ways : route.instances) {
-      // The baseline holds no lines, so it cannot say which way is the new one. The most frequent matters most.
-      std::ranges::stable_sort(ways, {}, count_of);
-      for (size_t way = spare; way < ways.size(); ++way) surplus.emplace_back(functions, ways[way]);
-    }
-    spare -= std::min(spare, route.ways());
-  }
-  Group fresh;
-  for (const auto& way : surplus) {
-    const auto stand_in = std::ranges::find_if(unused, [&](const auto& old) {
-      return old.second.ways != 0 && count_of(way.second) <= old.second.count &&
-             differ_only_in_length(old.first, way.first);
-    });
-    if (stand_in != unused.end()) --stand_in->second.ways;
-    if (stand_in == unused.end()) fresh.insert(fresh.end(), way.second.begin(), way.second.end());
-  }
-  return fresh;
-}
-
-// Returns the members that are accepted.
-Group accept(const Group& members, const Baseline::Accepted& accepted) {
-  if (!accepted.is_for_any_caller) {
-    for (Candidate* fresh : with_new_callers(members, accepted)) fresh->has_new_caller = true;
-  }
-  Group old;
-  std::ranges::copy_if(members, std::back_inserter(old), [](const Candidate* each) { return !each->has_new_caller; });
-  for (Candidate* each : old)
-    each->filter = accepted.is_for_any_caller ? Filter::kAcceptedWithConsequences : Filter::kAccepted;
-  return old;
 }
 
 // What two findings with different fingerprints share if only their order in a function tells them apart.
@@ -139,16 +99,71 @@ std::string likeness_of(const Candidate& candidate) {
                      frame->file, stable_name(*frame));
 }
 
-void remark_if_more_frequent(const Group& old, uint64_t count_before, Summary& summary) {
-  const Candidate& first = *old.front();
-  const Frame* frame = first.place.frame();
-  const uint64_t count = count_of(old);
-  if (frame == nullptr || first.claim.severity != Severity::kError || count_before == 0 || count <= count_before)
-    return;
-  summary.remarks.push_back(
-      fmt::format("the accepted {} in {} occurs {} times, up from {} in the baseline", first.claim.rule,
-                  frame->function.empty() ? frame->module : frame->function + "()", count, count_before));
-}
+// What one run makes of a baseline's entries.
+class Acceptance {
+ public:
+  using Accepted = Baseline::Accepted;
+
+  // Returns null unless the entry accepts a finding as severe as this one.
+  const Accepted* look_up(const std::map<std::string, Accepted>& entries, const std::string& fingerprint,
+                          Severity severity) {
+    const auto found = entries.find(fingerprint);
+    if (found == entries.end()) return nullptr;
+    occurred_.insert(&found->second);
+    return severity != Severity::kNote && severity <= found->second.severity ? &found->second : nullptr;
+  }
+
+  void accept(Candidate& candidate, const Accepted& entry) {
+    candidate.filter = Filter::kAccepted;
+    if (!entry.was_shown) return;
+    const auto [position, is_new] = positions_.try_emplace(&entry, accepted_.size());
+    if (is_new) accepted_.emplace_back(&entry, Group());
+    accepted_[position->second].second.push_back(&candidate);
+  }
+
+  [[nodiscard]] size_t count_missing(const std::map<std::string, Accepted>& entries) const {
+    return static_cast<size_t>(std::ranges::count_if(entries, [&](const auto& entry) {
+      return entry.second.was_shown && entry.second.severity != Severity::kNote && !occurred_.contains(&entry.second);
+    }));
+  }
+
+  // Fingerprints hold no line, so they show that a function has one more such finding, but not which it is.
+  void point_out_accepted_lines(std::span<const Group> groups) const {
+    std::map<std::string, std::vector<uint32_t>> lines;  // by likeness
+    for (const auto& [entry, members] : accepted_) {
+      if (const Frame* frame = members.front()->place.frame())
+        lines[likeness_of(*members.front())].push_back(frame->line);
+    }
+    for (const Group& members : groups) {
+      const auto alike = lines.find(likeness_of(*members.front()));
+      const bool is_unknown = std::ranges::none_of(
+          members, [](const Candidate* each) { return each->filter == Filter::kAccepted || each->has_new_caller; });
+      if (alike != lines.end() && is_unknown) members.front()->accepted_lines = alike->second;
+    }
+  }
+
+  void account(size_t missing, Summary& summary) const {
+    for (const auto& [entry, members] : accepted_) {
+      const Candidate& first = *members.front();
+      const Frame* frame = first.place.frame();
+      const uint64_t count = count_of(members);
+      if (frame == nullptr || first.claim.severity != Severity::kError || entry->count == 0 || count <= entry->count)
+        continue;
+      summary.remarks.push_back(
+          fmt::format("the accepted {} in {} occurs {} times, up from {} in the baseline", first.claim.rule,
+                      frame->function.empty() ? frame->module : frame->function + "()", count, entry->count));
+    }
+    summary.suppressed += accepted_.size();
+    summary.remarks.push_back(
+        fmt::format("the baseline accepts {}{}", rules::counted(accepted_.size(), "finding"),
+                    missing == 0 ? "" : fmt::format(", and holds {} that did not occur", missing)));
+  }
+
+ private:
+  std::set<const Accepted*> occurred_;
+  std::vector<std::pair<const Accepted*, Group>> accepted_;
+  std::map<const Accepted*, size_t> positions_;
+};
 
 }  // namespace
 
@@ -158,9 +173,10 @@ void Baseline::add(std::string_view text, const std::string& file) {
     const json report = parse_report(text);
     size_t number = 0;
     for (const json& finding : report["findings"]) {
-      read_finding(finding, ++number, accepted_).was_shown = true;
+      const bool lists_callers = finding.contains("callers") && !finding["callers"].is_null();
+      read_finding(finding, ++number, lists_callers ? entries_ : of_first_release_).was_shown = true;
       for (const json& consequence : list_at(finding, "consequences", number))
-        read_finding(consequence, number, accepted_);
+        read_finding(consequence, number, entries_);
     }
   } catch (const trace::Error& error) {
     throw trace::Error(
@@ -170,34 +186,24 @@ void Baseline::add(std::string_view text, const std::string& file) {
 
 void Baseline::apply(std::span<const Group> groups, Summary& summary) const {
   if (!is_given_) return;
-  const auto is_expected = [](const Accepted& each) { return each.was_shown && each.severity != Severity::kNote; };
-  auto gone = std::ranges::count_if(accepted_, [&](const auto& entry) { return is_expected(entry.second); });
-  uint64_t removed = 0;
-  std::map<std::string, std::vector<uint32_t>> accepted_lines;  // by likeness
-  std::vector<const Group*> unknown;
+  Acceptance acceptance;
   for (const Group& members : groups) {
-    const Candidate& first = *members.front();
-    const auto before = accepted_.find(first.fingerprint);
-    if (before != accepted_.end() && is_expected(before->second)) --gone;
-    if (before == accepted_.end() || first.claim.severity == Severity::kNote ||
-        first.claim.severity > before->second.severity) {
-      unknown.push_back(&members);
-      continue;
+    const Severity severity = members.front()->claim.severity;
+    if (const Accepted* entry = acceptance.look_up(entries_, members.front()->fingerprint, severity)) {
+      for (Candidate* fresh : with_new_callers(members, entry->callers)) fresh->has_new_caller = true;
+      for (Candidate* each : members) {
+        if (!each->has_new_caller) acceptance.accept(*each, *entry);
+      }
     }
-    const Group old = accept(members, before->second);
-    if (old.empty() || !before->second.was_shown) continue;
-    ++removed;
-    if (const Frame* frame = first.place.frame()) accepted_lines[likeness_of(first)].push_back(frame->line);
-    remark_if_more_frequent(old, before->second.count, summary);
+    for (Candidate* each : members) {
+      const Accepted* entry = acceptance.look_up(of_first_release_, each->first_release_fingerprint, severity);
+      if (entry == nullptr) continue;
+      if (each->filter == Filter::kNone) acceptance.accept(*each, *entry);
+      each->hides_consequences = true;
+    }
   }
-  // Fingerprints hold no line, so they show that a function has one more such finding, but not which it is.
-  for (const Group* members : unknown) {
-    const auto alike = accepted_lines.find(likeness_of(*members->front()));
-    if (alike != accepted_lines.end()) members->front()->accepted_lines = alike->second;
-  }
-  summary.suppressed += removed;
-  summary.remarks.push_back(fmt::format("the baseline accepts {}{}", rules::counted(removed, "finding"),
-                                        gone == 0 ? "" : fmt::format(", and holds {} that did not occur", gone)));
+  acceptance.point_out_accepted_lines(groups);
+  acceptance.account(acceptance.count_missing(entries_) + acceptance.count_missing(of_first_release_), summary);
 }
 
 }  // namespace cuvet::findings

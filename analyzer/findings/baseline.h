@@ -9,16 +9,11 @@ namespace cuvet::findings {
 
 class Baseline {
  public:
-  struct Callers {
-    size_t ways = 0;
-    uint64_t count = 0;
-  };
   struct Accepted {
     Severity severity = Severity::kNote;
-    uint64_t count = 0;              // 0 if unknown
-    bool was_shown = false;          // and not only folded under another finding
-    bool is_for_any_caller = false;  // the first release wrote no callers and no consequences
-    std::map<std::vector<std::string>, Callers> callers;
+    uint64_t count = 0;      // 0 if unknown
+    bool was_shown = false;  // and not only folded under another finding
+    std::vector<CallerPath> callers;
   };
 
   // `text` is plain text, and `file` names it in messages. Throws trace::Error.
@@ -28,8 +23,14 @@ class Baseline {
   // suppressed. The groups have their fingerprints.
   void apply(std::span<const Group> groups, Summary& summary) const;
 
+  [[nodiscard]] bool has_first_release_entries() const { return !of_first_release_.empty(); }
+
  private:
-  std::map<std::string, Accepted> accepted_;  // by fingerprint
+  using Entries = std::map<std::string, Accepted>;  // by fingerprint
+
+  Entries entries_;
+  // These list no callers and no consequences, and accept any.
+  Entries of_first_release_;
   bool is_given_ = false;
 };
 

@@ -6,8 +6,11 @@
 
 namespace cuvet::findings {
 
-// The user's named frames outside the place's own, innermost first. A function that recurs is listed once.
-std::vector<const Frame*> callers_of(const Place& place);
+// The user's named frames outside the one at `from`, innermost first. A function that recurs is listed once.
+std::vector<const Frame*> callers_of(const Place& place, std::optional<size_t> from);
+
+// The stable name. Lambdas and Python's functions have the same names in many files, so they get "FILE:" in front.
+std::string caller_name(const Frame& frame);
 
 // Whether `part` is `whole` with some elements left out.
 template <class Part, class Whole, class Equal>
@@ -17,17 +20,14 @@ bool is_subsequence(const Part& part, const Whole& whole, Equal equal) {
   return found == part.size();
 }
 
-// The candidates that come through the same functions.
-struct Route {
-  // For each instance of the templates among those functions, the candidates that also come through the same lines.
-  std::vector<std::vector<Group>> instances;
-
-  // How many sequences of lines lead through the functions. Another instance of a template is no further way.
-  [[nodiscard]] size_t ways() const;
-  [[nodiscard]] uint64_t count() const;
+// The candidates that come through the same lines.
+struct Way {
+  CallerPath path;
+  uint64_t instance = 0;  // tells apart the instances of the templates on the way
+  Group members;
 };
 
-// By the stable names of the functions. There is none for a slow pattern, whose callers vary with the timing.
-std::map<std::vector<std::string>, Route> routes_of(const Group& group);
+// There is none for a slow pattern, whose callers vary with the timing.
+std::vector<Way> ways_of(const Group& group);
 
 }  // namespace cuvet::findings

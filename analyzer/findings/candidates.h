@@ -9,13 +9,7 @@
 namespace cuvet::findings {
 
 // How the user has asked not to see it.
-enum class Filter : uint8_t {
-  kNone,
-  kDisabled,
-  kSuppressed,
-  kAccepted,
-  kAcceptedWithConsequences,  // by a baseline of a release that did not list what was folded under a finding
-};
+enum class Filter : uint8_t { kNone, kDisabled, kSuppressed, kAccepted };
 
 struct CountInScope {
   trace::ScopeKind kind;
@@ -40,7 +34,10 @@ struct Candidate {
 
   Filter filter = Filter::kNone;
   size_t suppression = 0;  // the entry that hides it
+  // It is hidden by a file of the first release, whose findings included their consequences without listing them.
+  bool hides_consequences = false;
   std::string fingerprint;
+  std::string first_release_fingerprint;
   bool has_new_caller = false;           // a baseline accepts its line, but only from other callers
   std::vector<uint32_t> accepted_lines;  // like findings of its function that a baseline accepts
 };

@@ -36,7 +36,7 @@ class Progress {
 };
 
 std::vector<CheckedProcess> check_processes(const trace::Trace& trace, symbols::ProgramFiles& files,
-                                            const CheckSettings& settings) {
+                                            const CheckSettings& settings, const Libraries& libraries) {
   std::vector<CheckedProcess> processes(trace.processes.size());
   std::vector<std::exception_ptr> failures(processes.size());
   Progress progress(trace, settings);
@@ -44,7 +44,7 @@ std::vector<CheckedProcess> check_processes(const trace::Trace& trace, symbols::
   const auto work = [&] {
     for (size_t index = next++; index < processes.size(); index = next++) {
       try {
-        processes[index] = check_process(trace.processes[index], index, files, settings.rules,
+        processes[index] = check_process(trace.processes[index], index, files, settings.rules, libraries,
                                          [&](uint64_t bytes) { progress.advance(bytes); });
       } catch (...) {
         failures[index] = std::current_exception();
@@ -142,7 +142,8 @@ std::string_view name_of(Severity severity) {
 }
 
 Report check(const trace::Trace& trace, symbols::ProgramFiles& files, const CheckSettings& settings) {
-  std::vector<CheckedProcess> processes = check_processes(trace, files, settings);
+  const Libraries libraries(settings.libraries);
+  std::vector<CheckedProcess> processes = check_processes(trace, files, settings, libraries);
   add_parents_calls(trace, files, processes);
   regrade(processes, settings.rules);
 
@@ -152,11 +153,14 @@ Report check(const trace::Trace& trace, symbols::ProgramFiles& files, const Chec
   if (!trace.is_one_rank) note_missing_ranks(summary);
   for (const std::string& path : files.stale_modules())
     summary.remarks.push_back("no symbols for " + path + ": it has changed or gone since the run");
+  for (const std::string& pattern : libraries.unmatched())
+    summary.remarks.push_back("--library `" + pattern + "` matches no function, file or module in the stacks");
 
   // A baseline knows findings by their fingerprints, which depend on what would be shown without it.
   settings.suppressions.apply(candidates);
   const std::vector<Standing> without_baseline = fold(candidates);
   settings.suppressions.account(candidates, without_baseline, summary);
+  if (settings.baseline.has_first_release_entries()) add_first_release_fingerprints(candidates, without_baseline);
   settings.baseline.apply(add_fingerprints(candidates, without_baseline), summary);
   add_findings(candidates, fold(candidates), report);
   return report;

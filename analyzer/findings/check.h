@@ -10,6 +10,7 @@ namespace cuvet::findings {
 
 struct CheckSettings {
   rules::Options rules;
+  std::vector<std::string> libraries;
   Suppressions suppressions;
   Baseline baseline;
   std::function<void(double)> progress;  // given the share that is done, from one thread at a time

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "analyzer/findings/stable_name.h"
 
@@ -90,8 +91,8 @@ std::vector<ScopeCount> scopes_of(const Group& group) {
 }
 
 // Nothing in a fingerprint changes with a rebuild, another directory or lines added above. Like findings in one
-// function are numbered from the top, so that one more of them is one new fingerprint. Those that are folded come last,
-// so that they do not change the numbers of those that are shown.
+// function are numbered from the top, so that one more of them is one new fingerprint. Those that are folded, or that
+// come out of vendored code, are numbered last, so that the others keep the numbers that the first release gave them.
 std::vector<Group> add_fingerprints(std::span<Candidate> candidates, std::span<const Standing> standings) {
   const auto is_folded = [&](const Candidate* each) {
     return standings[static_cast<size_t>(each - candidates.data())].kind != Standing::Kind::kOwn;
@@ -104,14 +105,15 @@ std::vector<Group> add_fingerprints(std::span<Candidate> candidates, std::span<c
   std::ranges::stable_sort(wanted, {}, is_folded);
   std::vector<Group> groups = group(wanted);
 
-  std::map<std::string, std::multimap<std::tuple<bool, uint32_t, uint64_t>, const Group*>> alike;
+  std::map<std::string, std::multimap<std::tuple<bool, bool, uint32_t, uint64_t>, const Group*>> alike;
   for (const Group& each : groups) {
     const Candidate& first = *each.front();
     const Frame none;
     const Frame& at = first.place.frame() != nullptr ? *first.place.frame() : none;
     alike[fmt::format("{}\n{}\n{}\n{}\n{}", first.claim.rule, first.claim.subject, first.place.call.function,
                       base_name(at.file.empty() ? at.module : at.file), stable_name(at))]
-        .emplace(std::tuple(is_folded(&first), at.line, at.offset), &each);
+        .emplace(std::tuple(is_folded(&first), first.place.location != first.place.inner_location, at.line, at.offset),
+                 &each);
   }
   for (const auto& [key, by_position] : alike) {
     size_t number = 0;
@@ -121,6 +123,17 @@ std::vector<Group> add_fingerprints(std::span<Candidate> candidates, std::span<c
     }
   }
   return groups;
+}
+
+void add_first_release_fingerprints(std::span<Candidate> candidates, std::span<const Standing> standings) {
+  std::vector<std::optional<size_t>> locations;
+  locations.reserve(candidates.size());
+  for (Candidate& each : candidates) locations.push_back(std::exchange(each.place.location, each.place.inner_location));
+  add_fingerprints(candidates, standings);
+  for (size_t index = 0; index < candidates.size(); ++index) {
+    candidates[index].place.location = locations[index];
+    candidates[index].first_release_fingerprint = std::exchange(candidates[index].fingerprint, {});
+  }
 }
 
 }  // namespace cuvet::findings

@@ -19,4 +19,7 @@ std::vector<ScopeCount> scopes_of(const Group& group);
 // Gives a fingerprint to each candidate that is not filtered out and can stand alone. Returns their groups.
 std::vector<Group> add_fingerprints(std::span<Candidate> candidates, std::span<const Standing> standings);
 
+// The same for the fingerprints of the first release, which pointed into vendored code.
+void add_first_release_fingerprints(std::span<Candidate> candidates, std::span<const Standing> standings);
+
 }  // namespace cuvet::findings

@@ -19,7 +19,8 @@ Party party_named(const std::string& name) {
 Known parse() {
   const auto data = nlohmann::json::parse(kKnownJson);
   const auto list = [](const nlohmann::json& entry, const char* key) { return entry.value(key, Patterns{}); };
-  Known known;
+  const auto& layers = data.at("layers");
+  Known known{{layers.at("folders"), layers.at("paths"), layers.at("functions")}};
   for (const auto& owner : data.at("owners")) {
     known.owners.push_back({owner.at("name"), party_named(owner.at("party")), list(owner, "paths"),
                             list(owner, "functions"), list(owner, "launchers")});
@@ -55,6 +56,19 @@ bool matches(std::string_view pattern, std::string_view text) {
 
 bool matches_any(const Patterns& patterns, std::string_view text) {
   return std::ranges::any_of(patterns, [&](const std::string& pattern) { return matches(pattern, text); });
+}
+
+std::string glob_of(std::string_view pattern) {
+  const bool starts = pattern.starts_with('^');
+  pattern.remove_prefix(starts ? 1 : 0);
+  const bool ends = pattern.ends_with('$');
+  pattern.remove_suffix(ends ? 1 : 0);
+  return (starts ? "" : "*") + std::string(pattern) + (ends ? "" : "*");
+}
+
+bool has_name(const Frame& frame, std::string_view glob) {
+  return std::ranges::any_of(std::initializer_list{&frame.function, &frame.symbol, &frame.file, &frame.module},
+                             [&](const std::string* name) { return !name->empty() && matches(glob, *name); });
 }
 
 const Known& known() {

@@ -11,6 +11,11 @@ using Patterns = std::vector<std::string>;
 bool matches(std::string_view pattern, std::string_view text);
 bool matches_any(const Patterns& patterns, std::string_view text);
 
+// As in LeakSanitizer, a pattern that a user writes matches any part of a name unless ^ or $ ties it to an end.
+std::string glob_of(std::string_view pattern);
+// Whether the frame's function, symbol, file or module matches.
+bool has_name(const Frame& frame, std::string_view glob);
+
 struct Owner {
   std::string name;
   Party party;
@@ -37,7 +42,15 @@ struct KnownKernel {
   uint32_t outputs;
 };
 
+// Code that is built with the user's own, but that the user did not write.
+struct Layers {
+  Patterns folders;
+  Patterns paths;
+  Patterns functions;
+};
+
 struct Known {
+  Layers layers;
   std::vector<Owner> owners;  // the first match wins
   std::vector<Intended> intended;
   std::vector<KnownKernel> kernels;

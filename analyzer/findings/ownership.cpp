@@ -87,14 +87,15 @@ bool is_launcher(const Frame& frame) {
   return owner != known().owners.end() && matches_any(owner->launchers, path_of(frame));
 }
 
+bool has_own_line(const Frame& frame) {
+  return !frame.file.empty() && frame.party == Party::kUser && (!frame.is_python || !frame.file.starts_with('<'));
+}
+
 // The user's own line; failing that, the nearest thing to it.
 std::optional<size_t> location_in(const Stack& frames) {
   const auto first = [&](auto accept) -> std::optional<size_t> {
     const auto found = std::ranges::find_if(frames, [&](const auto& frame) { return accept(*frame); });
     return found == frames.end() ? std::nullopt : std::optional(static_cast<size_t>(found - frames.begin()));
-  };
-  const auto has_own_line = [](const Frame& frame) {
-    return !frame.file.empty() && frame.party == Party::kUser && (!frame.is_python || !frame.file.starts_with('<'));
   };
   if (const auto found = first(has_own_line)) return found;
   if (const auto found = first([](const Frame& frame) { return frame.party == Party::kUser && frame.is_python; }))
@@ -103,6 +104,18 @@ std::optional<size_t> location_in(const Stack& frames) {
           first([](const Frame& frame) { return frame.party == Party::kPackage && !frame.file.empty(); }))
     return found;
   return first([](const Frame& frame) { return frame.party == Party::kUser; });
+}
+
+// The innermost frame that is as good as the one at `inner`, and least deep in vendored code.
+std::optional<size_t> past_libraries(const Stack& frames, std::optional<size_t> inner) {
+  if (!inner) return std::nullopt;
+  size_t best = *inner;
+  for (size_t i = *inner + 1; i < frames.size(); ++i) {
+    const Frame& frame = *frames[i];
+    const bool is_as_exact = frames[*inner]->file.empty() ? !frame.function.empty() : has_own_line(frame);
+    if (frame.party == Party::kUser && is_as_exact && frame.library_depth < frames[best]->library_depth) best = i;
+  }
+  return best;
 }
 
 void find_owner(const Stack& frames, rules::Caller& caller) {
@@ -146,6 +159,7 @@ const Stack& Places::frames_at(const trace::StackFrame& recorded) {
     // Code that belongs to no file was generated at run time, or is an unwinder's mistake.
     if (path_of(frame).empty() || (is_native_program_code(frame) && is_borrowed_code(frame)))
       frame.party = Party::kConduit;
+    frame.library_depth = libraries_.depth_of(frame);
     entry->second.push_back(std::make_shared<const Frame>(std::move(frame)));
   };
   const trace::Definitions& definitions = trace_.definitions();
@@ -190,7 +204,8 @@ const OwnedPlace& Places::of_stack(uint32_t stack, trace::Route route) {
   caller.is_through_runtime = caller.is_runtime_static;
   find_owner(place.stack, caller);
   place.call.called_as = caller.called_as;
-  place.location = location_in(place.stack);
+  place.inner_location = location_in(place.stack);
+  place.location = past_libraries(place.stack, place.inner_location);
   caller.path = place.path_id();
   if (const Frame* frame = place.frame()) {
     caller.line_party = frame->party;
@@ -216,10 +231,16 @@ Place Places::of(const model::Site& site) {
   return place;
 }
 
+void Places::resolve_all() {
+  for (const trace::Stack& stack : trace_.definitions().stacks.all()) {
+    for (const trace::StackFrame& recorded : stack) frames_at(recorded);
+  }
+}
+
 void Places::point_at(Place& place, const rules::CompiledLine& compiled) {
   place.stack = {std::make_shared<const Frame>(
       Frame{.function = "<compiled code>", .file = compiled.file, .line = compiled.line})};
-  place.location = 0;
+  place.location = place.inner_location = 0;
   add_source(place);
 }
 

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "analyzer/findings/known.h"
+#include "analyzer/findings/libraries.h"
 #include "trace/reader/process_trace.h"
 
 namespace cuvet::findings {
@@ -15,16 +16,21 @@ struct OwnedPlace {
 
 class Places {
  public:
-  Places(const trace::ProcessTrace& trace, size_t process, symbols::ProgramFiles& files)
-      : trace_(trace), process_(process), files_(files) {}
+  Places(const trace::ProcessTrace& trace, size_t process, symbols::ProgramFiles& files,
+         const Libraries& libraries = kBuiltInLibraries)
+      : trace_(trace), process_(process), files_(files), libraries_(libraries) {}
 
   Place of(const model::Site& site);
   // Without the call and the source lines.
   const OwnedPlace& of_stack(uint32_t stack, trace::Route route);
+  // Looks up the frames of every stack in the trace.
+  void resolve_all();
   // Replaces the place's stack by a line of the code that was being compiled.
   void point_at(Place& place, const rules::CompiledLine& compiled);
 
  private:
+  static inline const Libraries kBuiltInLibraries;
+
   Stack frames_of(const trace::Stack& stack);
   const Stack& frames_at(const trace::StackFrame& recorded);
   const Owner* owner_of(const std::string& path);
@@ -33,6 +39,7 @@ class Places {
   const trace::ProcessTrace& trace_;
   size_t process_;
   symbols::ProgramFiles& files_;
+  const Libraries& libraries_;
   std::map<std::pair<uint32_t, trace::Route>, OwnedPlace> stacks_;
   // Several for one address if code was inlined there.
   std::map<std::tuple<uint64_t, uint64_t, uint32_t, trace::FrameKind>, Stack> frames_;

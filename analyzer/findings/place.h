@@ -23,7 +23,8 @@ struct Frame {
   bool is_python = false;
   bool is_inferred = false;  // a Python frame of the thread that waits for this one
   Party party = Party::kUser;
-  std::string_view owner;  // the name of the library or framework
+  std::string_view owner;     // the name of the library or framework
+  uint8_t library_depth = 0;  // see Libraries::depth_of
 };
 
 // Innermost frame first. A run can have very many stacks that are made of few frames, so the frames are shared.
@@ -45,10 +46,15 @@ struct CallInfo {
 struct Place {
   CallInfo call;
   Stack stack;
-  std::optional<size_t> location;                      // the user's own frame
-  std::shared_ptr<const symbols::SourceLines> source;  // around it; may be null
+  std::optional<size_t> location;  // the user's own frame
+  // Where it would point if vendored code counted as the user's own. The first release pointed there.
+  std::optional<size_t> inner_location;
+  std::shared_ptr<const symbols::SourceLines> source;  // around the location; may be null
 
   [[nodiscard]] const Frame* frame() const { return location ? stack[*location].get() : nullptr; }
+  [[nodiscard]] bool is_own(const Frame& other) const {
+    return other.party == Party::kUser && (!location || other.library_depth <= frame()->library_depth);
+  }
   // The innermost frame of a library or of the user's, past whatever only passes calls on. May be null.
   [[nodiscard]] const Frame* first_owned_frame() const;
 

@@ -58,7 +58,8 @@ void add_analysis_gaps(const rules::Session& session, ProcessSummary& summary) {
 }  // namespace
 
 CheckedProcess check_process(const trace::TraceSource& source, size_t index, symbols::ProgramFiles& files,
-                             const rules::Options& options, const std::function<void(uint64_t)>& progress) {
+                             const rules::Options& options, const Libraries& libraries,
+                             const std::function<void(uint64_t)>& progress) {
   trace::ProcessTrace trace(source);
   const trace::Definitions& definitions = trace.definitions();
   ProcessKernels kernels(trace, files);
@@ -82,7 +83,7 @@ CheckedProcess check_process(const trace::TraceSource& source, size_t index, sym
                          .forked_from = definitions.number_property("forked_from"),
                          .forked_from_stack = static_cast<uint32_t>(definitions.number_property("forked_from_stack"))};
   ProcessSummary& summary = checked.summary;
-  Places places(trace, index, files);
+  Places places(trace, index, files, libraries);
   summary.calls = reader.calls_read();
   summary.nanoseconds = session.run().end - session.run().start;
   last_calls.add_to(summary, places);
@@ -91,6 +92,8 @@ CheckedProcess check_process(const trace::TraceSource& source, size_t index, sym
     summary.held = holdings_of(session.model(), places);
   add_analysis_gaps(session, summary);
   checked.candidates = candidates_of(session, trace, summary, places);
+  // A pattern is not mistyped just because no finding has its frames.
+  if (!libraries.unmatched().empty()) places.resolve_all();
   return checked;
 }
 

@@ -19,6 +19,7 @@ struct CheckedProcess {
 
 // `progress` is told now and then how many more bytes have been read.
 CheckedProcess check_process(const trace::TraceSource& source, size_t index, symbols::ProgramFiles& files,
-                             const rules::Options& options, const std::function<void(uint64_t)>& progress);
+                             const rules::Options& options, const Libraries& libraries,
+                             const std::function<void(uint64_t)>& progress);
 
 }  // namespace cuvet::findings

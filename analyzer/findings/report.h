@@ -20,11 +20,14 @@ struct ScopeCount {
   uint64_t count = 0;
 };
 
-// One chain of the user's functions that leads to a finding's line.
+// One sequence of the user's lines that leads to a finding's line.
 struct CallerPath {
   std::vector<std::string> functions;  // innermost first, without the finding's own
-  size_t ways = 0;                     // how many sequences of lines lead through them
+  std::vector<std::string> against;    // the same for the other side of a race, with its own
   uint64_t count = 0;
+  uint64_t bytes = 0;
+
+  bool operator==(const CallerPath&) const = default;
 };
 
 struct Finding {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "analyzer/findings/callers.h"
@@ -22,21 +23,14 @@ constexpr size_t kMaxQuotedBytes = 80;
 constexpr size_t kMaxLineBytes = 65536;
 constexpr size_t kMaxGeneratedCallers = 16;
 constexpr std::string_view kCalledFrom = " <- ";
+constexpr std::string_view kFirstReleaseHeading =
+    "# For cuvet --suppressions. With @, a pattern matches only the frame that a finding points at.";
 
 bool is_control(char c) { return static_cast<uint8_t>(c) < 0x20 || c == 0x7f; }
 
 // A `#` inside a word is no comment: C++ numbers its lambdas with one.
 std::string_view without_comment(std::string_view line) {
   return line.starts_with('#') ? "" : text::trimmed(line.substr(0, std::min(line.find(" #"), line.find("\t#"))));
-}
-
-// As in LeakSanitizer, a pattern matches any part of a name unless ^ or $ ties it to an end.
-std::string glob_of(std::string_view pattern) {
-  const bool starts = pattern.starts_with('^');
-  const bool ends = pattern.ends_with('$');
-  pattern = pattern.substr(starts ? 1 : 0);
-  pattern.remove_suffix(ends ? 1 : 0);
-  return fmt::format("{}{}{}", starts ? "" : "*", pattern, ends ? "" : "*");
 }
 
 // Whatever reading the file would change becomes a wildcard.
@@ -80,11 +74,49 @@ void generate(const Finding& finding, Generated& entries) {
     for (const std::string& function :
          std::span(path.functions).first(std::min(path.functions.size(), kMaxGeneratedCallers)))
       entry += fmt::format("{}^{}$", kCalledFrom, literal(function));
+    // Nothing of the user's calls a program's entry point, so that goes without saying.
+    const Frame* own_frame = finding.place.frame();
+    const std::string outermost = !path.functions.empty() ? path.functions.back()
+                                  : own_frame != nullptr  ? own_frame->function
+                                                          : "";
+    if (path.functions.size() <= kMaxGeneratedCallers && !outermost.empty() && outermost != "main" &&
+        !outermost.ends_with("<module>"))
+      entry += fmt::format("{}^$", kCalledFrom);
     entries[entry].insert(literal(finding.message));
   }
 }
 
 }  // namespace
+
+// A place as patterns see it, from one of the frames that it can be said to point at.
+struct Suppressions::Side {
+  const Place* place;
+  std::optional<size_t> own;
+  std::vector<std::string> own_names;
+
+  Side(const Place& of, std::optional<size_t> location) : place(&of), own(location) {
+    if (!location) return;
+    const Frame& frame = *of.stack[*location];
+    const std::string name = stable_name(frame);
+    own_names = {frame.function, frame.symbol, frame.file,
+                 frame.module,   name,         name.empty() ? "" : frame.file + ":" + name};
+    std::erase(own_names, "");
+  }
+
+  static std::vector<Side> all_of(const Candidate& candidate) {
+    std::vector<Side> sides;
+    const auto add = [&](const Place& of) {
+      sides.emplace_back(of, of.location);
+      if (of.inner_location != of.location) sides.emplace_back(of, of.inner_location);
+    };
+    add(candidate.place);
+    // Which of two sides comes second can be chance.
+    for (const RelatedPlace& related : candidate.related) {
+      if (related.role == rules::Role::kOtherSide) add(related.place);
+    }
+    return sides;
+  }
+};
 
 void Suppressions::Entry::set_pattern(std::string_view pattern) {
   std::vector<std::string> globs;
@@ -97,42 +129,30 @@ void Suppressions::Entry::set_pattern(std::string_view pattern) {
   caller_globs.assign(globs.begin() + 1, globs.end());
 }
 
-bool Suppressions::Entry::covers_callers(const Place& place, Fit fit) const {
-  if (caller_globs.empty()) return true;
+bool Suppressions::Entry::covers_callers(const std::vector<const Frame*>& callers, Fit fit) const {
   const auto fits = [](const Frame* frame, const std::string& caller) {
-    return matches(caller, frame->function) || matches(caller, stable_name(*frame));
+    return matches(caller, frame->function) || matches(caller, stable_name(*frame)) ||
+           matches(caller, caller_name(*frame));
   };
-  std::vector<const Frame*> callers = callers_of(place);
   if (fit == Fit::kWithSomeMissing) return is_subsequence(callers, caller_globs, fits);
-  callers.resize(std::min(callers.size(), caller_globs.size()));
-  return std::ranges::equal(callers, caller_globs, fits);
+  for (size_t i = 0; i < caller_globs.size(); ++i) {
+    if (i < callers.size() ? !fits(callers[i], caller_globs[i]) : !caller_globs[i].empty()) return false;
+  }
+  return true;
 }
 
-bool Suppressions::Entry::covers(const Place& place, Fit fit) const {
-  const auto fits = [&](const Frame& frame) {
-    return std::ranges::any_of(std::initializer_list{&frame.function, &frame.symbol, &frame.file, &frame.module},
-                               [&](const std::string* name) { return !name->empty() && matches(glob, *name); });
-  };
+bool Suppressions::Entry::covers(const Side& side, Fit fit) const {
   if (is_for_own_frame) {
-    const Frame* own = place.frame();
-    if (own == nullptr) return false;
-    const std::string name = stable_name(*own);
-    return (fits(*own) || (!name.empty() && (matches(glob, name) || matches(glob, own->file + ":" + name)))) &&
-           covers_callers(place, fit);
+    return std::ranges::any_of(side.own_names, [&](const std::string& name) { return matches(glob, name); }) &&
+           (caller_globs.empty() || covers_callers(callers_of(*side.place, side.own), fit));
   }
   return glob.find_first_not_of('*') == std::string::npos ||
-         std::ranges::any_of(place.stack, [&](const auto& frame) { return fits(*frame); });
-}
-
-bool Suppressions::Entry::covers(const Candidate& candidate, Fit fit) const {
-  if (candidate.claim.severity == Severity::kNote || (!rule.empty() && rule != candidate.claim.rule)) return false;
-  // Which of two sides comes second can be chance.
-  return covers(candidate.place, fit) || std::ranges::any_of(candidate.related, [&](const RelatedPlace& related) {
-           return related.role == rules::Role::kOtherSide && covers(related.place, fit);
-         });
+         std::ranges::any_of(side.place->stack, [&](const auto& frame) { return has_name(*frame, glob); });
 }
 
 void Suppressions::add(std::string_view text, const std::string& file, const RuleNamer& rule_named) {
+  // What the first release generated stood for whole findings, with all that they included.
+  const bool is_of_first_release = text.starts_with(kFirstReleaseHeading);
   for (size_t number = 1; !text.empty(); ++number) {
     const size_t end = std::min(text.find('\n'), text.size());
     const std::string_view line = without_comment(text::trimmed(text.substr(0, end)));
@@ -153,6 +173,7 @@ void Suppressions::add(std::string_view text, const std::string& file, const Rul
       }
       if (rule != "*") entry.rule = rule_named(text::first_bytes(rule, kMaxQuotedBytes));
       entry.set_pattern(pattern);
+      entry.hides_consequences = is_of_first_release && entry.is_for_own_frame && entry.caller_globs.empty();
       entry.written =
           fmt::format("{}:{}{}", rule == "*" ? rule : entry.rule, entry.is_for_own_frame ? "@" : "", pattern);
     } catch (const trace::Error& error) {
@@ -162,24 +183,51 @@ void Suppressions::add(std::string_view text, const std::string& file, const Rul
   }
 }
 
-bool Suppressions::apply(size_t entry, Fit fit, std::span<Candidate> candidates) const {
-  bool is_used = false;
-  for (Candidate& candidate : candidates) {
-    if (candidate.filter != Filter::kNone || !entries_[entry].covers(candidate, fit)) continue;
-    candidate.filter = Filter::kSuppressed;
-    candidate.suppression = entry;
-    is_used = true;
+void Suppressions::apply(const std::vector<size_t>& entries, Fit fit, std::span<Candidate> candidates) const {
+  if (entries.empty()) return;
+  // A generated file can have thousands of entries, and most of them name one function exactly.
+  std::multimap<std::string_view, size_t> exact;
+  std::vector<size_t> others;
+  for (const size_t index : entries) {
+    const Entry& entry = entries_[index];
+    if (entry.is_for_own_frame && entry.glob.find_first_of("*?") == std::string::npos) {
+      exact.emplace(entry.glob, index);
+    } else {
+      others.push_back(index);
+    }
   }
-  return is_used;
+  for (Candidate& candidate : candidates) {
+    if (candidate.filter != Filter::kNone || candidate.claim.severity == Severity::kNote) continue;
+    size_t first = entries_.size();
+    for (const Side& side : Side::all_of(candidate)) {
+      const auto try_entry = [&](size_t index) {
+        const Entry& entry = entries_[index];
+        if (index < first && (entry.rule.empty() || entry.rule == candidate.claim.rule) && entry.covers(side, fit))
+          first = index;
+      };
+      for (const std::string& name : side.own_names) {
+        for (auto [each, end] = exact.equal_range(name); each != end; ++each) try_entry(each->second);
+      }
+      std::ranges::for_each(others, try_entry);
+    }
+    if (first == entries_.size()) continue;
+    candidate.filter = Filter::kSuppressed;
+    candidate.suppression = first;
+    candidate.hides_consequences = entries_[first].hides_consequences;
+  }
 }
 
 void Suppressions::apply(std::span<Candidate> candidates) const {
-  std::vector<size_t> unused;
-  for (size_t entry = 0; entry < entries_.size(); ++entry) {
-    if (!apply(entry, Fit::kInOrder, candidates) && !entries_[entry].caller_globs.empty()) unused.push_back(entry);
+  std::vector<size_t> entries(entries_.size());
+  std::iota(entries.begin(), entries.end(), 0);
+  apply(entries, Fit::kInOrder, candidates);
+  // A tail call leaves no frame, so an optimised build can lack a caller that an unused entry names.
+  std::set<size_t> used;
+  for (const Candidate& candidate : candidates) {
+    if (candidate.filter == Filter::kSuppressed) used.insert(candidate.suppression);
   }
-  // A tail call leaves no frame, so an optimised build can lack a caller that an entry names.
-  for (const size_t entry : unused) apply(entry, Fit::kWithSomeMissing, candidates);
+  std::erase_if(entries, [&](size_t index) { return used.contains(index) || entries_[index].caller_globs.empty(); });
+  apply(entries, Fit::kWithSomeMissing, candidates);
 }
 
 void Suppressions::account(std::span<Candidate> candidates, std::span<const Standing> standings,

@@ -26,6 +26,8 @@ class Suppressions {
   // How the entry's callers must fit those of a place.
   enum class Fit : uint8_t { kInOrder, kWithSomeMissing };
 
+  struct Side;
+
   struct Entry {
     std::string origin;  // file:line
     std::string written;
@@ -34,14 +36,15 @@ class Suppressions {
     bool is_for_own_frame = false;
     std::vector<std::string> caller_globs;  // innermost first
 
+    bool hides_consequences = false;
+
     void set_pattern(std::string_view pattern);
-    [[nodiscard]] bool covers_callers(const Place& place, Fit fit) const;
-    [[nodiscard]] bool covers(const Place& place, Fit fit) const;
-    [[nodiscard]] bool covers(const Candidate& candidate, Fit fit) const;
+    [[nodiscard]] bool covers_callers(const std::vector<const Frame*>& callers, Fit fit) const;
+    [[nodiscard]] bool covers(const Side& side, Fit fit) const;
   };
 
-  // Returns whether the entry hid anything.
-  bool apply(size_t entry, Fit fit, std::span<Candidate> candidates) const;
+  // Filters each candidate by the first of these entries that covers it.
+  void apply(const std::vector<size_t>& entries, Fit fit, std::span<Candidate> candidates) const;
 
   std::vector<Entry> entries_;
 };

@@ -16,6 +16,25 @@ void add_ranges(const Finding& finding, rules::Words& words) {
       fmt::format("{}in NVTX range `{}`", finding.count > 1 ? "first " : "", fmt::join(finding.ranges, "` > `")));
 }
 
+// A finding shows the stack of its first call, which at a wrapper's line may be the least of its callers.
+void add_main_way(const Group& members, const Finding& finding, rules::Words& words) {
+  const uint64_t bytes = finding.bytes.value_or(0);
+  for (const Way& way : ways_of(members)) {
+    const bool is_most = bytes != 0 ? way.path.bytes > bytes / 2 : way.path.count > finding.count / 2;
+    const Place& place = way.members.front()->place;
+    const std::vector<const Frame*> callers = callers_of(place, place.location);
+    const std::vector<const Frame*> shown = callers_of(finding.place, finding.place.location);
+    const auto other = std::ranges::mismatch(callers, shown, [](const Frame* a, const Frame* b) {
+                         return a->line == b->line && a->function == b->function;
+                       }).in1;
+    if (!is_most || other == callers.end()) continue;
+    words.details.push_back(fmt::format(
+        "most of this, {}, comes through another caller: {}{}",
+        bytes != 0 ? rules::size_text(way.path.bytes) : rules::counted(way.path.count, "time"), (*other)->function,
+        (*other)->line == 0 ? "" : fmt::format(" at {}:{}", base_name((*other)->file), (*other)->line)));
+  }
+}
+
 void add_baseline_details(const Candidate& candidate, rules::Words& words) {
   if (candidate.has_new_caller)
     words.details.emplace_back("the baseline accepts this line only as it was called then, and this call is new");
@@ -64,9 +83,13 @@ class Wording {
       run += report_.summary.processes[process].nanoseconds;
     }
     finding.share_of_run = rules::share(claim.cost.nanoseconds, run);
-    if (claim.severity != Severity::kNote) finding.callers = callers_for(first.fingerprint);
+    // Of all that has this fingerprint, folded or not, so that a baseline made from the report accepts all of it.
+    if (claim.severity != Severity::kNote) {
+      for (Way& way : ways_of(by_fingerprint_.at(first.fingerprint))) finding.callers.push_back(std::move(way.path));
+    }
 
     rules::Words words = claim.words(run);
+    if (finding.callers.size() > 1) add_main_way(members, finding, words);
     add_consequences(members, finding, words);
     add_ranges(finding, words);
     add_baseline_details(first, words);
@@ -76,14 +99,6 @@ class Wording {
     finding.names_devices = words.names_devices;
     if (claim.severity != Severity::kNote && !first.has_new_caller) finding.advice_if_minor = words.advice_if_minor;
     return finding;
-  }
-
-  // Of all that has this fingerprint, folded or not, so that a baseline made from the report accepts all of it.
-  [[nodiscard]] std::vector<CallerPath> callers_for(const std::string& fingerprint) const {
-    std::vector<CallerPath> callers;
-    for (const auto& [functions, route] : routes_of(by_fingerprint_.at(fingerprint)))
-      callers.push_back({functions, route.ways(), route.count()});
-    return callers;
   }
 
   void add_consequences(const Group& members, Finding& finding, rules::Words& words) {

@@ -105,6 +105,7 @@ class ApiError : public Rule {
 
   void inspect(const Step& step) override {
     retries_.follow(step);
+    has_faulted_ = has_faulted_ || (step.is_refused() && is_sticky(step.call->result));
     if (!step.is_refused() || is_explained(step) || is_status(step)) return;
     const ObservationId id = report(step, step.call->result, [&](Observation& observation) {
       observation.claim.subject = result_text(step.site);
@@ -119,7 +120,8 @@ class ApiError : public Rule {
     // A library may well expect the failure, and the user cannot see whether it does.
     if (circumstances.caller_of(observation.site).party != Party::kUser) observation.at_most(Severity::kWarning);
     auto& failed = observation.claim.facts.as<FailedCall>();
-    failed.is_done_without = failed.is_out_of_memory && failed.requested_bytes && circumstances.ended_well;
+    failed.is_done_without =
+        failed.is_out_of_memory && failed.requested_bytes && circumstances.ended_well && !has_faulted_;
     if (failed.is_done_without) observation.at_most(Severity::kNote);
   }
 
@@ -141,6 +143,7 @@ class ApiError : public Rule {
   }
 
   Retries retries_{reporter};
+  bool has_faulted_ = false;
 };
 
 }  // namespace

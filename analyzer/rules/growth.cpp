@@ -1,6 +1,7 @@
 // See docs/rules/growth.md.
 #include <utility>
 
+#include "analyzer/rules/abandoned.h"
 #include "analyzer/rules/evidence.h"
 
 namespace cuvet::rules {
@@ -17,6 +18,7 @@ struct PiledUp {
   Thing first;
   uint64_t peak;
   uint64_t peak_bytes;
+  bool rises_throughout;
 
   [[nodiscard]] Words words() const {
     return {fmt::format("what this line creates keeps piling up through the run, to {}{}", first.counted(peak),
@@ -31,6 +33,7 @@ class Growth : public Rule {
 
   // Progress is counted in launches and waits, not in time, most of which a short run spends starting up.
   void inspect(const Step& step) override {
+    abandoned_.follow(step);
     if (step.node || !is_progress(step) || progress_++ % interval_ != 0) return;
     if (sample_count_ == kSamples) halve();
     ++sample_count_;
@@ -38,15 +41,17 @@ class Growth : public Rule {
 
   void created(const Object& object) override {
     if (!is_counted(object)) return;
-    Series& series = caught_up(series_[key_of(object)]);
+    Series& series = caught_up(series_[series_of(object)]);
     if (!series.first.created) series.first = object;
     has_news_ = true;
     series.bytes += object.size;
-    if (++series.live > series.peak) series.peak = series.live, series.peak_bytes = series.bytes;
+    if (++series.live <= series.peak) return;
+    series.peak = series.live, series.peak_bytes = series.bytes;
+    abandoned_.note_peak(object);
   }
 
   void ended(const Object& object) override {
-    const auto found = is_counted(object) ? series_.find(key_of(object)) : series_.end();
+    const auto found = is_counted(object) ? series_.find(series_of(object)) : series_.end();
     if (found == series_.end() || found->second.live == 0) return;
     --caught_up(found->second).live;
     found->second.bytes -= object.size;
@@ -54,15 +59,22 @@ class Growth : public Rule {
 
   void finish() override {
     for (auto& [key, series] : series_) {
-      if (series.peak < kLeastRisingParts || !keeps_rising(caught_up(series)) || !is_much(series)) continue;
+      if (series.peak < kLeastRisingParts) continue;
+      const bool rises = keeps_rising(caught_up(series)) && is_much(series, series.samples.front());
+      if (!rises && !(is_kept(series) && abandoned_.are_abandoned(key) && is_much(series, 0))) continue;
       Observation observation =
-          observed(series.first.created, PiledUp{Thing(series.first), series.peak, series.peak_bytes});
+          observed(series.first.created, PiledUp{Thing(series.first), series.peak, series.peak_bytes, rises});
       observation.claim.subject = noun_of(series.first);
       observation.may_be_housekeeping = may_be_runtimes_own(model, series.first);
       observation.needs_whole_trace = true;
       observation.same_bug_as = "leak";
       reporter.add(std::move(observation));
     }
+  }
+
+  // What a process abandons is a leak if it exits, and that rule can judge it exactly.
+  void grade(Observation& observation, Circumstances& circumstances) override {
+    if (circumstances.reached_exit && !observation.claim.facts.as<PiledUp>().rises_throughout) observation.dismiss();
   }
 
  private:
@@ -84,9 +96,6 @@ class Growth : public Rule {
   }
 
   static bool is_counted(const Object& object) { return object.created && !object.is_borrowed; }
-  static uint64_t key_of(const Object& object) {
-    return uint64_t{object.created.stack} << 8 | static_cast<uint64_t>(object.kind());
-  }
 
   Series& caught_up(Series& series) const {
     series.samples.resize(sample_count_, series.live);
@@ -114,14 +123,16 @@ class Growth : public Rule {
     return rising >= kLeastRisingParts && at(kParts - 1) > at(kParts - 2);
   }
 
+  static bool is_kept(const Series& series) { return series.live > series.peak / 2; }
+
   // A few large blocks that the program releases in the end were simply its working set.
-  static bool is_much(const Series& series) {
-    const uint64_t grown = series.peak - series.samples.front();
-    const bool is_kept = series.live > series.peak / 2;
-    return grown >= kLeastGrowth || (is_kept && series.peak_bytes / series.peak * grown >= kLeastGrownBytes);
+  static bool is_much(const Series& series, uint64_t at_start) {
+    const uint64_t grown = series.peak - at_start;
+    return grown >= kLeastGrowth || (is_kept(series) && series.peak_bytes / series.peak * grown >= kLeastGrownBytes);
   }
 
   std::map<uint64_t, Series> series_;
+  AbandonedObjects abandoned_;
   uint64_t progress_ = 0;
   uint64_t interval_ = 1;
   size_t sample_count_ = 0;

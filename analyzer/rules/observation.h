@@ -93,7 +93,7 @@ struct Observation {
 
   std::vector<ObservationId> causes;  // earlier observations
   Tie tie = Tie::kEffect;
-  // Another rule whose error at the same line, in any process, is the same bug.
+  // Another rule whose error on the same path of lines, in any process, is the same bug.
   std::string_view same_bug_as;
 
   void dismiss() { tally = {}; }

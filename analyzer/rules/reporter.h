@@ -7,6 +7,7 @@
 
 #include "analyzer/model/combine.h"
 #include "analyzer/rules/observation.h"
+#include "analyzer/rules/rules.h"
 
 namespace cuvet::rules {
 
@@ -14,7 +15,8 @@ class Reporter {
  public:
   // `describe` fills in a new observation. `variant` keeps apart those of one rule and one stack.
   template <class Describe>
-  ObservationId report(std::string_view rule, const model::Site& site, uint64_t variant, Describe describe) {
+  ObservationId report(const RuleInfo& info, const model::Site& site, uint64_t variant, Describe describe) {
+    const std::string_view rule = info.name;
     const auto [entry, is_new] = seen_.try_emplace({site.stack, variant, rule}, Seen{observations_.size()});
     Seen& seen = entry->second;
     if (is_new) describe(observations_.emplace_back(Observation{.claim = {.rule = rule}, .site = site}));
@@ -25,7 +27,7 @@ class Reporter {
       observation.tally.add(site.scopes, 1, last_of_rule != site.index);
       seen.last_call = last_of_rule = site.index;
     }
-    if (!observation.bad_argument) explain(site, seen.id);
+    if (info.explains_calls && !observation.bad_argument) explain(site, seen.id);
     return seen.id;
   }
 

@@ -49,7 +49,7 @@ class Rule : public model::Observer {
   template <class Describe>
   ObservationId report(const Step& step, uint64_t variant, Describe describe) {
     const uint64_t of_node = variant ^ uint64_t { step.node.stack } << 44;
-    return reporter.report(info.name, step.site, of_node, [&](Observation& observation) {
+    return reporter.report(info, step.site, of_node, [&](Observation& observation) {
       observation.claim.severity = info.severity;
       observation.claim.facts = describe(observation);
       if (step.node) observation.related.push_back({"the graph's node", "recorded", step.node});

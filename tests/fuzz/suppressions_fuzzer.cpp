@@ -15,14 +15,15 @@ Candidate candidate_in(std::string_view function, std::string_view file) {
     return std::make_shared<const Frame>(
         Frame{.function = std::move(name), .file = std::string(file), .module = "/bin/program"});
   };
-  return {.claim = {.rule = "double-free"},
-          .place = {.stack = {frame(std::string(function)), frame(std::string(file))}, .location = 0},
-          .count = {1, 1}};
+  return {
+      .claim = {.rule = "double-free"},
+      .place = {.stack = {frame(std::string(function)), frame(std::string(file))}, .location = 0, .inner_location = 0},
+      .count = {1, 1}};
 }
 
 Finding finding_of(Candidate candidate, std::string_view message) {
   Finding finding{.rule = std::string(candidate.claim.rule), .message = std::string(message), .place = candidate.place};
-  for (const auto& [functions, route] : routes_of({&candidate})) finding.callers.push_back({functions});
+  for (const Way& way : ways_of({&candidate})) finding.callers.push_back(way.path);
   return finding;
 }
 

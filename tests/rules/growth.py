@@ -3,7 +3,7 @@
 import os
 import signal
 
-from driver import MIB, alloc, cu, event, kernel, launch
+from driver import MIB, alloc, cu, event, kernel, launch, pageable
 from scenario import scenario
 
 
@@ -49,6 +49,54 @@ def a_server_that_is_idle_at_the_end():
     run_steps(200, lambda _: (alloc(), cu.CtxSynchronize()))  # expect: warning growth
     for _ in range(4000):
         cu.CtxSynchronize()
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+HEARTBEATS = {
+    "launch": lambda status: launch("read", status),
+    "copy": lambda status: cu.MemcpyDtoH(pageable(), status, 4),
+    "event": lambda _: cu.EventDestroy(event()),
+    "scratch": lambda _: cu.MemFree(alloc()),
+}
+
+
+@scenario(cases=HEARTBEATS, dies=True)
+def a_server_that_warms_up_and_then_idles(case):
+    status = alloc()
+    run_steps(1000, lambda _: None)
+    for _ in range(100):
+        launch("write", alloc())  # expect: warning growth
+    for _ in range(400):
+        HEARTBEATS[case](status), cu.CtxSynchronize()
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+@scenario(dies=True)
+def a_server_that_only_copies():
+    for _ in range(100):
+        cu.MemcpyDtoH(pageable(), alloc(), 64)  # expect: warning growth
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+@scenario(dies=True)
+def a_server_that_is_killed_after_loading():
+    for _ in range(100):
+        cu.MemcpyHtoD(alloc(), pageable(), 64)
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+@scenario(dies=True)
+def a_killed_job_that_uses_what_it_initialised():
+    weights = []
+    run_steps(100, lambda _: weights.append(alloc()))
+    for block in weights * 4:
+        launch("read", block)
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+@scenario(dies=True)
+def a_killed_server_whose_cache_levels_off():
+    run_steps(400, lambda step: step < 200 and alloc())
     os.kill(os.getpid(), signal.SIGTERM)
 
 

@@ -24,9 +24,7 @@ int pack_command(Arguments& arguments) {
   if (!analyze(trace, files).summary.is_complete) say("the trace is incomplete; `cuvet check` says why");
   for (const trace::TraceSource& source : trace.processes) {
     const trace::ProcessTrace process(source);
-    findings::Places places(process, 0, files);
-    for (uint32_t stack = 1; stack <= process.definitions().stacks.all().size(); ++stack)
-      places.of_stack(stack, trace::Route::kLinked);
+    findings::Places(process, 0, files).resolve_all();
   }
   for (const std::string& module : files.stale_modules())
     say("no symbols for " + module + ": it has changed or gone since the run");

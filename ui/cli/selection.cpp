@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <sstream>
 
@@ -62,6 +63,7 @@ Selection::Selection(Arguments& arguments) {
                    "`repeated` makes a note of an object that its call site left only once");
   arguments.list("--enable", "RULES", enabled_, "Report only these rules; commas separate, * stands for any text");
   arguments.list("--disable", "RULES", disabled_, "Do not report these rules");
+  arguments.list("--library", "PATTERN", settings_.libraries, "Point past frames whose file, module or function match");
   arguments.list("--suppressions", "FILE", suppression_files_, "Hide the findings that its rule:pattern lines match");
   arguments.list("--baseline", "FILE", baseline_files_, "Accept the findings of this earlier JSON report");
 }
@@ -70,6 +72,7 @@ void Selection::prepare() {
   settings_.rules.leaks = leaks_ == "all"    ? rules::Leaks::kAll
                           : leaks_ == "none" ? rules::Leaks::kNone
                                              : rules::Leaks::kRepeated;
+  if (std::ranges::any_of(settings_.libraries, &std::string::empty)) throw trace::Error("--library needs a pattern");
   auto enabled = rules_in(enabled_, "--enable");
   auto disabled = rules_in(disabled_, "--disable");
   for (const rules::RuleInfo& rule : rules::all_rules()) {

@@ -26,8 +26,11 @@ Json gist_of(const Finding& finding) {
                {"message", finding.message}, {"help", finding.help},
                {"count", finding.count},     {"fingerprint", finding.fingerprint},
                {"details", finding.details}, {"callers", Json::array()}};
-  for (const CallerPath& path : finding.callers)
-    json["callers"].push_back({{"functions", path.functions}, {"ways", path.ways}, {"count", path.count}});
+  for (const CallerPath& path : finding.callers) {
+    Json& entry = json["callers"].emplace_back(Json{{"functions", path.functions}, {"count", path.count}});
+    if (!path.against.empty()) entry["against"] = path.against;
+    if (path.bytes != 0) entry["bytes"] = path.bytes;
+  }
   return json;
 }
 
@@ -120,7 +123,10 @@ void add_place(Json& json, const Place& place) {
                   {"thread_name", call.thread_name},
                   {"time_ns", call.time}};
   Json& stack = json["stack"] = Json::array();
-  for (const auto& frame : place.stack) stack.push_back(to_json(*frame));
+  for (const auto& frame : place.stack) {
+    stack.push_back(to_json(*frame));
+    if (!place.is_own(*frame)) stack.back().erase("own");
+  }
 }
 
 Json to_json(const accesses::Coverage& coverage) {

@@ -121,8 +121,8 @@ class PageData {
     std::vector<size_t> stack;
     stack.reserve(of.stack.size());
     for (const auto& frame : of.stack) {
-      stack.push_back(frames_.id_of({text(function_of(*frame)), text(position_of(*frame)), text(frame->owner),
-                                     frame->party == findings::Party::kUser}));
+      stack.push_back(
+          frames_.id_of({text(function_of(*frame)), text(position_of(*frame)), text(frame->owner), of.is_own(*frame)}));
     }
     auto [first_line, lines] = of.source != nullptr ? *of.source : symbols::SourceLines{};
     for (std::string& line : lines) line = with_spaces_for_tabs(line);

@@ -35,7 +35,7 @@ std::string kernels_text(std::span<const Coverage::Gap* const> gaps) {
 
 std::string coverage_text(const Coverage& coverage) {
   if (coverage.launches == 0) return {};
-  return fmt::format("{} of {} not checked", text::with_commas(coverage.unchecked()), launches_text(coverage.launches));
+  return fmt::format("{}, {} not checked", launches_text(coverage.launches), text::with_commas(coverage.unchecked()));
 }
 
 std::vector<std::string> coverage_remarks(const Coverage& coverage) {
@@ -70,7 +70,7 @@ std::vector<std::string> held_remarks(const findings::Summary& summary) {
     }
   }
   if (holding.size() > kMaxProcessesWithHoldings) {
-    remarks.push_back(fmt::format("{} held less; --format json lists all",
+    remarks.push_back(fmt::format("{} held no more; --format json lists all",
                                   counted(holding.size() - kMaxProcessesWithHoldings, "other process")));
   }
   return remarks;

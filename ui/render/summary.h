@@ -5,7 +5,7 @@
 
 namespace cuvet::render {
 
-// "12 of 40 launches not checked"; empty if there was no launch.
+// "40 launches, 12 not checked"; empty if there was no launch.
 std::string coverage_text(const accesses::Coverage& coverage);
 // For each reason why launches were not checked: how many, the commonest kernels, and the cure.
 std::vector<std::string> coverage_remarks(const accesses::Coverage& coverage);

@@ -83,7 +83,7 @@ class TextWriter {
   void write_short(const Finding& finding) {
     const Frame& frame = *finding.place.frame();
     std::string where = fmt::format("{} in {}", position_of(frame), function_of(frame));
-    if (const std::vector<const Frame*> callers = callers_of(finding.place); !callers.empty())
+    if (const std::vector<const Frame*> callers = callers_of(finding.place, finding.place.location); !callers.empty())
       where += ", called from " + position_of(*callers.front());
     out_ << paint("1;34", "  --> ") << text::printable(where) << '\n';
     write_details(finding);
@@ -112,6 +112,10 @@ class TextWriter {
     line(fmt::format("   = call {} on thread {}: {} {}", call.index, thread_of(place), call_name(call), outcome));
     if (const std::string_view library = library_of(place); !library.empty())
       line(fmt::format("     made by {}", library));
+    if (place.inner_location && place.inner_location != place.location) {
+      const Frame& inner = *place.stack[*place.inner_location];
+      line(fmt::format("     in   {}  {}", function_of(inner), position_of(inner)));
+    }
     write_callers(place);
   }
 
@@ -122,7 +126,7 @@ class TextWriter {
       const Frame& frame = *place.stack[i];
       is_at_exit = is_at_exit || frame.symbol == "exit";
       const bool is_worth_showing = place.location
-                                        ? frame.party == Party::kUser && (frame.line != 0 || place.frame()->line == 0)
+                                        ? place.is_own(frame) && (frame.line != 0 || place.frame()->line == 0)
                                         : frame.party != Party::kSystem;
       if (is_worth_showing && callers.size() < kMaxCallers) callers.push_back(&frame);
     }
