@@ -90,12 +90,21 @@ Context& context_of(CUcontext handle) {
   return context;
 }
 
-void synchronize(Context& context) { wait_for(context.home().busy_lanes.all_tails(), context); }
+Points unfinished_work(Context& context) {
+  return context.green != nullptr ? context.green_lanes.tails() : context.busy_lanes.all_tails();
+}
+
+void hold_back(Context& context, const Points& points) {
+  context.awaited.insert(context.awaited.end(), points.begin(), points.end());
+  std::erase_if(context.awaited, [](const Point& point) { return point.is_reached(); });
+}
+
+void synchronize(Context& context) { wait_for(unfinished_work(context), context); }
 
 void record_event(Event& event, Context& context) {
   require(&event.context->home() == &context.home(), CUDA_ERROR_INVALID_HANDLE);
   refuse_while_capturing(context);
-  Points points = context.home().busy_lanes.all_tails();
+  Points points = unfinished_work(context);
   points.push_back({.time = now()});
   event.set_record({.exists = true, .points = std::move(points)});
 }
@@ -103,9 +112,7 @@ void record_event(Event& event, Context& context) {
 void wait_event(Context& context, Event& event) {
   refuse_while_capturing(context);
   refuse_if_captured(event);
-  Points& awaited = context.home().awaited;
-  for (Point& point : event.last_record().points) awaited.push_back(std::move(point));
-  std::erase_if(awaited, [](const Point& point) { return point.is_reached(); });
+  hold_back(context, event.last_record().points);
 }
 
 }  // namespace cuvet::simulator

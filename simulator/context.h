@@ -14,7 +14,8 @@ struct Context : Handled<CUcontext, CUDA_ERROR_CONTEXT_IS_DESTROYED, CUDA_ERROR_
   unsigned flags = 0;
   CUgreenCtx green = nullptr;
   Stream legacy_stream;
-  BusyLanes busy_lanes;
+  BusyLanes busy_lanes;                 // a primary context's include those of its green contexts
+  LaneList green_lanes;                 // of a green context
   Points awaited;                       // cuCtxWaitEvent: all later work runs after these
   std::vector<std::uint64_t> peer_ids;  // the contexts whose memory this one may use
   std::array<std::size_t, CU_LIMIT_MAX> limits{};
@@ -24,6 +25,8 @@ struct Context : Handled<CUcontext, CUDA_ERROR_CONTEXT_IS_DESTROYED, CUDA_ERROR_
   bool is_primary() const { return device != nullptr && this == device->primary; }
   // The context that owns memory and modules: a green context shares the primary one's.
   Context& home() { return green != nullptr ? *device->primary : *this; }
+  // A green context's streams, its default one too, never wait for each other implicitly.
+  bool has_implicit_order() const { return green == nullptr; }
   bool has_peer(const Context& other) const;
 };
 
@@ -44,6 +47,10 @@ Context& current_context();
 Context& context_of(CUcontext handle);
 inline Context& context_or_current(CUcontext handle) { return handle ? context_of(handle) : current_context(); }
 
+// What the context's streams have been given so far. For a primary context that includes its green ones.
+Points unfinished_work(Context& context);
+// Makes all later work of the context wait for these.
+void hold_back(Context& context, const Points& points);
 // Waits for every stream of the context, and releases the driver's lock meanwhile.
 void synchronize(Context& context);
 // Do the work of cuCtxRecordEvent and cuCtxWaitEvent.

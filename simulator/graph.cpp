@@ -14,6 +14,20 @@ Graph* child_of(const Work& work) {
   return child != nullptr ? &lookup<Graph>(child->graph) : nullptr;
 }
 
+std::vector<Graph*> graphs_in(const Work& work) {
+  if (Graph* child = child_of(work)) return {child};
+  std::vector<Graph*> bodies;
+  if (const auto* conditional = std::get_if<Conditional>(&work)) {
+    for (CUgraph body : *conditional->bodies) bodies.push_back(&lookup<Graph>(body));
+  }
+  return bodies;
+}
+
+bool moves_child(const Work& work) {
+  const auto* child = std::get_if<ChildGraph>(&work);
+  return child != nullptr && child->is_moved;
+}
+
 void release_node(Node& node) {
   set_work(node, Empty{});
   table<Node>().destroy(node);
@@ -31,6 +45,13 @@ bool Graph::has_memory_nodes() const {
   return std::any_of(nodes.begin(), nodes.end(), [](const Node* node) { return is_memory_work(node->work); });
 }
 
+bool Graph::has_unique_nodes() const {
+  return std::any_of(nodes.begin(), nodes.end(), [](const Node* node) {
+    return is_memory_work(node->work) || std::holds_alternative<Conditional>(node->work) ||
+           (moves_child(node->work) && child_of(node->work)->has_unique_nodes());
+  });
+}
+
 Node& add_node(Graph& graph, std::span<const CUgraphNode> dependencies, Work work) {
   std::vector<Node*> nodes;
   for (CUgraphNode handle : dependencies) {
@@ -40,7 +61,7 @@ Node& add_node(Graph& graph, std::span<const CUgraphNode> dependencies, Work wor
   require(std::set(nodes.begin(), nodes.end()).size() == nodes.size());
   if (const Graph* child = child_of(work)) {
     require(child != &graph);
-    require(!child->has_memory_nodes(), CUDA_ERROR_NOT_SUPPORTED);
+    require(moves_child(work) ? !child->is_child : !child->has_unique_nodes(), CUDA_ERROR_NOT_SUPPORTED);
   }
   Node& node = table<Node>().create();
   node.graph = &graph;
@@ -52,12 +73,10 @@ Node& add_node(Graph& graph, std::span<const CUgraphNode> dependencies, Work wor
 }
 
 void set_work(Node& node, Work work) {
-  if (const Graph* child = child_of(work)) {
-    Graph& clone = clone_graph(*child);
-    clone.is_child = true;
-    work = ChildGraph{handle_of(&clone)};
-  }
-  if (Graph* old_child = child_of(node.work)) destroy_graph(*old_child);
+  if (const Graph* child = child_of(work); child != nullptr && !moves_child(work))
+    work = ChildGraph{handle_of(&clone_graph(*child))};
+  for (Graph* child : graphs_in(work)) child->is_child = true;
+  for (Graph* old_child : graphs_in(node.work)) destroy_graph(*old_child);
   node.work = std::move(work);
   if (auto* launch = std::get_if<Launch>(&node.work)) {
     launch->code_owner = launch->code->shared_from_this();
@@ -75,9 +94,13 @@ void destroy_node(Node& node) {
 }
 
 Graph& clone_graph(const Graph& original) {
-  if (original.has_memory_nodes()) fail(CUDA_ERROR_NOT_SUPPORTED, "A graph with memory nodes cannot be cloned");
+  if (original.has_unique_nodes())
+    fail(CUDA_ERROR_NOT_SUPPORTED, "A graph with memory or conditional nodes cannot be cloned");
   Graph& clone = table<Graph>().create();
-  for (const Node* node : original.nodes) add_node(clone, {}, node->work).original_id = node->id;
+  for (const Node* node : original.nodes) {
+    const Graph* child = child_of(node->work);
+    add_node(clone, {}, child != nullptr ? ChildGraph{handle_of(child)} : node->work).original_id = node->id;
+  }
   const auto indices = indices_of(original);
   for (const auto& [node, index] : indices) {
     for (const Node* dependency : node->dependencies) {
@@ -98,7 +121,7 @@ CUgraphNodeType type_of(const Work& work) {
       CU_GRAPH_NODE_TYPE_EMPTY,        CU_GRAPH_NODE_TYPE_KERNEL,     CU_GRAPH_NODE_TYPE_MEMCPY,
       CU_GRAPH_NODE_TYPE_MEMSET,       CU_GRAPH_NODE_TYPE_HOST,       CU_GRAPH_NODE_TYPE_BATCH_MEM_OP,
       CU_GRAPH_NODE_TYPE_EVENT_RECORD, CU_GRAPH_NODE_TYPE_WAIT_EVENT, CU_GRAPH_NODE_TYPE_GRAPH,
-      CU_GRAPH_NODE_TYPE_MEM_ALLOC,    CU_GRAPH_NODE_TYPE_MEM_FREE};
+      CU_GRAPH_NODE_TYPE_MEM_ALLOC,    CU_GRAPH_NODE_TYPE_MEM_FREE,   CU_GRAPH_NODE_TYPE_CONDITIONAL};
   return kTypes[work.index()];
 }
 
@@ -125,7 +148,8 @@ std::vector<Step> steps_of(const Graph& graph) {
     step_of_node[index] = steps.size();
     Step& step = steps.emplace_back(Step{node.id, node.work});
     for (const Node* dependency : node.dependencies) step.dependencies.push_back(step_of_node[indices.at(dependency)]);
-    if (const Graph* child = child_of(node.work)) step.children = steps_of(*child);
+    for (const Graph* child : graphs_in(node.work)) step.children.push_back(steps_of(*child));
+    step.is_exit = dependents[index].empty();
     for (const std::size_t dependent : dependents[index]) {
       if (--missing[dependent] == 0) ready.insert(dependent);
     }

@@ -22,9 +22,16 @@ struct Graph : Handled<CUgraph, CUDA_ERROR_INVALID_VALUE> {
   std::vector<Node*> nodes;  // in order of creation
   bool is_child = false;     // a node owns it
   bool is_being_captured = false;
-  std::weak_ptr<const bool> instance;  // set while an executable graph shares this one's allocations
+  std::weak_ptr<const bool> instance;  // set while an executable graph shares this one's unique nodes
 
   bool has_memory_nodes() const;
+  // Memory nodes and conditional nodes cannot be cloned, and are instantiated only once at a time.
+  bool has_unique_nodes() const;
+};
+
+// The program's handle for one is an integer.
+struct Condition : Handled<const void*, CUDA_ERROR_INVALID_VALUE> {
+  unsigned default_value = 0;
 };
 
 // A node as it was instantiated. Later changes to the node do not reach it.
@@ -32,18 +39,19 @@ struct Step {
   std::uint64_t node_id = 0;
   Work work;
   bool enabled = true;
-  std::vector<std::size_t> dependencies;  // indices of steps
-  std::vector<Step> children;             // the steps of a child graph
+  std::vector<std::size_t> dependencies;    // indices of steps
+  std::vector<std::vector<Step>> children;  // the steps of its child graph, or of each conditional body
+  bool is_exit = true;                      // nothing depends on it
 };
 
 struct Executable : Handled<CUgraphExec, CUDA_ERROR_INVALID_VALUE> {
   std::vector<Step> steps;  // each after its dependencies
   unsigned long long flags = 0;
   std::shared_ptr<const bool> instance;
-  Point last_launch;
+  Point last_use;  // its launches and uploads run one after another
 };
 
-// The node gets a clone of a ChildGraph's graph.
+// The node gets a clone of a ChildGraph's graph, unless that is moved.
 Node& add_node(Graph& graph, std::span<const CUgraphNode> dependencies, Work work);
 void set_work(Node& node, Work work);
 void destroy_node(Node& node);

@@ -25,9 +25,10 @@ struct Memory {
 
 Memory& memory() { return immortal<Memory>(); }
 
-bool has_host_address(const Block& block) { return block.is_host_memory() || block.kind == BlockKind::kManaged; }
+bool has_host_address(const Block& block) { return block.is_host_memory() || block.is_managed(); }
 
 bool is_charged(const Block& block) {
+  if (block.placement != Placement::kDevice) return false;
   return block.kind == BlockKind::kDevice || block.kind == BlockKind::kPool || block.kind == BlockKind::kGraph ||
          block.kind == BlockKind::kGlobal;
 }
@@ -51,7 +52,7 @@ bool Block::is_accessible_from(Context& user) const {
     case BlockKind::kMapping: return readable_from[ordinal];
     case BlockKind::kGraph: return user.device == device || readable_from[ordinal];
     case BlockKind::kImported: return user.device == device || &user.home() == context;
-    case BlockKind::kPool: return pool_state->accessible_from[ordinal];
+    case BlockKind::kPool: return is_managed() || pool_state->accessible_from[ordinal];
     default: return user.device == device || user.home().has_peer(*context);
   }
 }
@@ -117,16 +118,18 @@ bool overlaps_block(CUdeviceptr start, std::size_t size) {
   return find_block(start) != nullptr || (next != memory().blocks.end() && next->first - start < size);
 }
 
-Pool& create_pool(Device& device) {
+Pool& create_pool(Device& device, Placement placement) {
   Pool& pool = table<Pool>().create();
   pool.device = &device;
   pool.state = std::make_shared<Pool::State>();
-  pool.state->accessible_from.set(device.ordinal);
+  pool.placement = placement;
+  pool.state->accessible_from.set(device.ordinal, placement == Placement::kDevice);
   return pool;
 }
 
 Pool& default_pool(Device& device) {
   if (device.default_pool == nullptr) device.default_pool = &create_pool(device);
+  device.default_pool->is_default = true;
   return *device.default_pool;
 }
 

@@ -12,6 +12,9 @@ namespace cuvet::simulator {
 
 enum class BlockKind { kDevice, kManaged, kPinned, kRegistered, kPool, kGraph, kMapping, kGlobal, kImported };
 
+// Where a pool's memory lies.
+enum class Placement { kDevice, kHost, kManaged };
+
 struct Pool : Handled<CUmemoryPool, CUDA_ERROR_INVALID_VALUE> {
   // What its blocks still need once the pool is destroyed.
   struct State {
@@ -20,7 +23,9 @@ struct Pool : Handled<CUmemoryPool, CUDA_ERROR_INVALID_VALUE> {
     std::uint64_t most_bytes_used = 0;
   };
 
-  Device* device = nullptr;
+  Device* device = nullptr;  // device 0 for a pool that names none
+  Placement placement = Placement::kDevice;
+  bool is_default = false;
   std::size_t max_size = 0;
   std::uint64_t release_threshold = 0;
   int reuse_policies[3] = {1, 1, 1};
@@ -50,6 +55,7 @@ struct Block {
 
   CUmemoryPool pool = nullptr;
   std::shared_ptr<Pool::State> pool_state;
+  Placement placement = Placement::kDevice;
   PhysicalMemory* physical = nullptr;
   DeviceSet readable_from;  // of a mapping or a graph allocation
   DeviceSet writable_from;
@@ -60,7 +66,10 @@ struct Block {
   bool held_by_graph = false;
   bool live = true;
 
-  bool is_host_memory() const { return kind == BlockKind::kPinned || kind == BlockKind::kRegistered; }
+  bool is_host_memory() const {
+    return kind == BlockKind::kPinned || kind == BlockKind::kRegistered || placement == Placement::kHost;
+  }
+  bool is_managed() const { return kind == BlockKind::kManaged || placement == Placement::kManaged; }
   bool is_accessible_from(Context& user) const;
 };
 
@@ -79,7 +88,7 @@ Block& block_starting_at(CUdeviceptr address);
 bool overlaps_block(CUdeviceptr start, std::size_t size);
 void charge(Device& device, std::size_t size);
 
-Pool& create_pool(Device& device);
+Pool& create_pool(Device& device, Placement placement = Placement::kDevice);
 Pool& default_pool(Device& device);
 
 // The ranges from cuMemAddressReserve, with their sizes.

@@ -15,6 +15,20 @@ Work checked(T work) {
   return work;
 }
 
+// Makes the bodies, and writes their handles to the parameters.
+Work conditional_work(CUDA_CONDITIONAL_NODE_PARAMS& parameters) {
+  const unsigned value = lookup<Condition>(reinterpret_cast<const void*>(parameters.handle)).default_value;
+  const bool is_if = parameters.type == CU_GRAPH_COND_TYPE_IF;
+  const bool is_switch = !is_if && parameters.type != CU_GRAPH_COND_TYPE_WHILE;
+  require(parameters.size > 0 && (is_switch || parameters.size <= (is_if ? 2 : 1)));
+  Conditional conditional{std::make_shared<std::vector<CUgraph>>(parameters.size), is_switch    ? value
+                                                                                   : value == 0 ? 1
+                                                                                                : 0};
+  for (CUgraph& body : *conditional.bodies) body = handle_of(&table<Graph>().create());
+  parameters.phGraph_out = conditional.bodies->data();
+  return conditional;
+}
+
 }  // namespace
 
 Work kernel_work(const CUDA_KERNEL_NODE_PARAMS* parameters) {
@@ -95,7 +109,8 @@ Work any_work(CUgraphNodeParams* parameters) {
     case CU_GRAPH_NODE_TYPE_WAIT_EVENT: return wait_work(parameters->eventWait.event);
     case CU_GRAPH_NODE_TYPE_GRAPH:
 #if CUDA_VERSION >= 12090
-      require(parameters->graph.ownership == CU_GRAPH_CHILD_GRAPH_OWNERSHIP_CLONE, CUDA_ERROR_NOT_SUPPORTED);
+      if (parameters->graph.ownership == CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE)
+        return ChildGraph{handle_of(&lookup<Graph>(parameters->graph.graph)), true};
 #endif
       return child_work(parameters->graph.graph);
     case CU_GRAPH_NODE_TYPE_MEM_ALLOC: {
@@ -105,7 +120,8 @@ Work any_work(CUgraphNodeParams* parameters) {
       return work;
     }
     case CU_GRAPH_NODE_TYPE_MEM_FREE: return free_work(parameters->free.dptr);
-    default: fail(CUDA_ERROR_NOT_SUPPORTED, "The simulated driver has no semaphore or conditional nodes");
+    case CU_GRAPH_NODE_TYPE_CONDITIONAL: return conditional_work(parameters->conditional);
+    default: fail(CUDA_ERROR_NOT_SUPPORTED, "The simulated driver has no semaphore nodes");
   }
 }
 

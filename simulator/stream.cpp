@@ -21,7 +21,9 @@ Stream& per_thread_stream(Context& context) {
 
 void add_implicit_dependencies(Stream& stream, Points& points) {
   Context& home = stream.context->home();
-  if (stream.is_legacy()) {
+  if (!stream.context->has_implicit_order()) {
+    points.insert(points.end(), stream.context->awaited.begin(), stream.context->awaited.end());
+  } else if (stream.is_legacy()) {
     for (Point& point : home.busy_lanes.blocking_tails()) points.push_back(std::move(point));
   } else if (stream.is_blocking()) {
     if (Point legacy = home.legacy_stream.lane->tail(); !legacy.is_reached()) points.push_back(std::move(legacy));
@@ -39,7 +41,8 @@ void Stream::open(Context& owner, unsigned stream_flags) {
   context = &owner;
   id = next_id();
   flags = stream_flags;
-  lane = std::make_shared<Lane>(is_blocking());
+  lane = std::make_shared<Lane>(is_blocking() && owner.has_implicit_order());
+  if (owner.green != nullptr) owner.green_lanes.add(lane);
 }
 
 bool Stream::is_legacy() const { return this == &context->legacy_stream; }

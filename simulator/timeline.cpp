@@ -68,6 +68,21 @@ void Lane::run_deferred() {
   }
 }
 
+void LaneList::add(const std::shared_ptr<Lane>& lane) {
+  const std::lock_guard guard(mutex_);
+  std::erase_if(lanes_, [](const std::weak_ptr<Lane>& each) { return each.expired(); });
+  lanes_.push_back(lane);
+}
+
+Points LaneList::tails() {
+  const std::lock_guard guard(mutex_);
+  Points points;
+  for (const auto& each : lanes_) {
+    if (const auto lane = each.lock()) points.push_back(lane->tail());
+  }
+  return points;
+}
+
 void BusyLanes::add(const std::shared_ptr<Lane>& lane) {
   if (lane->listed_as_busy_) return;
   const std::lock_guard guard(mutex_);

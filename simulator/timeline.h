@@ -60,6 +60,17 @@ class Lane : public std::enable_shared_from_this<Lane> {
   std::list<Task> deferred_;
 };
 
+// Lanes, busy or not, for as long as they exist.
+class LaneList {
+ public:
+  void add(const std::shared_ptr<Lane>& lane);
+  Points tails();
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::weak_ptr<Lane>> lanes_;
+};
+
 // The lanes of a context that may have unfinished work, so that waiting does not cost a visit to every stream.
 class BusyLanes {
  public:

@@ -33,6 +33,7 @@ struct Region {
   std::size_t size = 0;
   std::size_t pitch = 0;
   std::size_t slice_pitch = 0;
+  const Block* block = nullptr;  // valid only during the call
 };
 
 Region resolve(CUdeviceptr address, std::size_t size, CUmemorytype type, bool for_graph) {
@@ -45,6 +46,7 @@ Region resolve(CUdeviceptr address, std::size_t size, CUmemorytype type, bool fo
     region.span.append_host(reinterpret_cast<const void*>(address), size);
     return region;
   }
+  region.block = block;
   // Only adjacent mappings form one range.
   for (std::size_t done = 0; done < size; block = find_block(address + done)) {
     const bool usable = block != nullptr && (block->live || for_graph) &&
@@ -57,7 +59,9 @@ Region resolve(CUdeviceptr address, std::size_t size, CUmemorytype type, bool fo
     if (block->storage) {
       region.span.append(block->storage, offset, count);
     } else {
-      region.place = Place::kPinned;
+      // A host pool's memory is no better than pageable until a device is given access to it.
+      const bool is_closed = block->placement == Placement::kHost && block->pool_state->accessible_from.none();
+      region.place = is_closed ? Place::kPageable : Place::kPinned;
       region.span.append_host(reinterpret_cast<const void*>(address), count);
     }
     done += count;
@@ -198,6 +202,21 @@ bool has_deferred_work(Stream& stream) {
   return std::any_of(points.begin(), points.end(), [](const Point& point) { return point.is_deferred(); });
 }
 
+bool must_finish_in_call(const Stream& stream, const Region& region) {
+  return region.place != Place::kDevice || (stream.context->home().flags & CU_CTX_SYNC_MEMOPS) != 0 ||
+         (region.block != nullptr && region.block->sync_memops);
+}
+
+// The other contexts whose device memory a copy on the legacy stream touches. It takes a place in theirs too.
+std::vector<Context*> other_owners(Stream& stream, std::initializer_list<const Region*> ends) {
+  std::vector<Context*> owners;
+  for (const Region* end : ends) {
+    Context* owner = end->block != nullptr && end->place == Place::kDevice ? end->block->context : nullptr;
+    if (stream.is_legacy() && owner != nullptr && owner != &stream.context->home()) owners.push_back(owner);
+  }
+  return owners;
+}
+
 }  // namespace
 
 void check(const Copy& copy, bool for_graph) {
@@ -258,19 +277,26 @@ void execute_memory_operations(Stream& stream, const MemoryOperations& operation
   }
 }
 
+bool has_pageable_source(const Copy& copy) { return source_of(copy, false).place == Place::kPageable; }
+
 void copy_on(Stream& stream, const Copy& copy, Blocking blocking) {
   if (is_empty(copy)) return;
-  const Place from = source_of(copy, stream.is_capturing()).place;
-  const Place to = target_of(copy, stream.is_capturing()).place;
+  const Region source = source_of(copy, stream.is_capturing());
+  const Region target = target_of(copy, stream.is_capturing());
+  const Place from = source.place;
+  const Place to = target.place;
   if (blocking == Blocking::kAsynchronous && stream.is_capturing()) return capture_work(stream, copy);
   refuse_while_capturing(stream);
 
   const bool between_hosts = from != Place::kDevice && to != Place::kDevice;
   const bool waits = blocking == Blocking::kSynchronous
-                         ? from != Place::kDevice || to != Place::kDevice
+                         ? must_finish_in_call(stream, source) || must_finish_in_call(stream, target)
                          : to == Place::kPageable || (between_hosts && from == Place::kPageable);
+  const std::vector<Context*> owners = other_owners(stream, {&source, &target});
+  for (Context* owner : owners) submit(stream, {.after = unfinished_work(owner->legacy_stream)});
   // The program may change pageable memory as soon as the call returns.
   execute_copy(stream, copy, !waits && from == Place::kPageable && has_deferred_work(stream));
+  for (Context* owner : owners) submit(owner->legacy_stream, {.after = {stream.lane->tail()}});
   if (waits) wait_for(unfinished_work(stream), *stream.context);
 }
 
@@ -278,9 +304,9 @@ void memset_on(Stream& stream, const Memset& memset, Blocking blocking) {
   if (is_empty(memset)) return;
   // The real driver captures a memset unchecked, and refuses to instantiate it.
   if (stream.is_capturing()) return capture_work(stream, memset);
-  const Place to = target_of(memset, false).place;
+  const bool must_finish = must_finish_in_call(stream, target_of(memset, false));
   enqueue(stream, memset);
-  if (blocking == Blocking::kSynchronous && to != Place::kDevice) {
+  if (blocking == Blocking::kSynchronous && must_finish) {
     wait_for(unfinished_work(stream), *stream.context);
   }
 }

@@ -12,6 +12,7 @@ struct Executor {
 
   void operator()(const Empty&) const {}
   void operator()(const ChildGraph&) const {}  // an executable graph holds a child's work as steps of its own
+  void operator()(const Conditional&) const {}
   void operator()(const Launch& launch) const { execute_launch(stream, launch); }
   void operator()(const Copy& copy) const { execute_copy(stream, copy); }
   void operator()(const Memset& memset) const { execute_memset(stream, memset); }

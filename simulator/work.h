@@ -42,6 +42,13 @@ struct WaitEvent {
 
 struct ChildGraph {
   CUgraph graph;
+  bool is_moved = false;  // the node takes over the graph instead of cloning it
+};
+
+// No kernel runs here to set the condition, so its default value chooses the body. A loop runs at most once.
+struct Conditional {
+  std::shared_ptr<std::vector<CUgraph>> bodies;  // the program is given a pointer to this array
+  std::size_t chosen = 0;                        // past the end if none runs
 };
 
 // Holds a graph allocation's address for as long as a graph or an executable graph refers to it.
@@ -66,7 +73,7 @@ struct Free {
 };
 
 using Work = std::variant<Empty, Launch, Copy, Memset, HostCall, MemoryOperations, RecordEvent, WaitEvent, ChildGraph,
-                          Allocate, Free>;
+                          Allocate, Free, Conditional>;
 
 // Runs the work on the stream, or adds it to the stream's capture.
 void enqueue(Stream& stream, Work work);
@@ -84,6 +91,8 @@ void check(const MemoryOperations& operations, bool for_graph);
 void execute_copy(Stream& stream, const Copy& copy, bool stage_source = false);
 void execute_memset(Stream& stream, const Memset& memset);
 void execute_memory_operations(Stream& stream, const MemoryOperations& operations);
+
+bool has_pageable_source(const Copy& copy);
 
 enum class Blocking { kSynchronous, kAsynchronous };
 // Checks and enqueues a copy, and waits where the real driver does.

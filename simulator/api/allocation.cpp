@@ -40,7 +40,7 @@ Block& pinned_block(void* address) {
 
 void check_managed(CUdeviceptr address, std::size_t size) {
   const Block* block = find_block(address);
-  require(block != nullptr && block->kind == BlockKind::kManaged && size <= block->start + block->size - address);
+  require(block != nullptr && block->is_managed() && size <= block->start + block->size - address);
 }
 
 void check_location(CUmemLocation location) {
@@ -179,6 +179,32 @@ void cuStreamAttachMemAsync(CUstream handle, CUdeviceptr address, std::size_t si
   require(flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST || flags == CU_MEM_ATTACH_SINGLE);
   check_managed(address, size);
   refuse_while_capturing(stream);
+  submit(stream, {});
 }
+
+#if CUDA_VERSION >= 13000
+void cuMemDiscardBatchAsync(CUdeviceptr* addresses, std::size_t* sizes, std::size_t count, unsigned long long flags,
+                            CUstream handle) {
+  Stream& stream = stream_of(handle);
+  require(addresses != nullptr && sizes != nullptr && count > 0 && flags == 0 && !stream.is_legacy());
+  for (std::size_t index = 0; index < count; ++index) check_managed(addresses[index], sizes[index]);
+  refuse_while_capturing(stream);
+  submit(stream, {});
+}
+
+void cuMemPrefetchBatchAsync(CUdeviceptr* addresses, std::size_t* sizes, std::size_t count, CUmemLocation* locations,
+                             std::size_t* location_starts, std::size_t location_count, unsigned long long flags,
+                             CUstream stream) {
+  require(location_count > 0 && location_count <= count && required(location_starts) == 0);
+  for (const CUmemLocation& location : array_argument(locations, location_count)) check_location(location);
+  api::cuMemDiscardBatchAsync(addresses, sizes, count, flags, stream);
+}
+
+void cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr* addresses, std::size_t* sizes, std::size_t count,
+                                       CUmemLocation* locations, std::size_t* location_starts,
+                                       std::size_t location_count, unsigned long long flags, CUstream stream) {
+  api::cuMemPrefetchBatchAsync(addresses, sizes, count, locations, location_starts, location_count, flags, stream);
+}
+#endif
 
 }  // namespace cuvet::simulator::api

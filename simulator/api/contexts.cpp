@@ -141,6 +141,7 @@ void cuCtxSynchronize() { api::cuCtxSynchronize_v2(nullptr); }
 void cuCtxSetLimit(CUlimit limit, std::size_t value) {
   require(static_cast<unsigned>(limit) < CU_LIMIT_MAX);
   current_context().limits[limit] = value;
+  synchronize(current_context());
 }
 
 void cuCtxGetLimit(std::size_t* value, CUlimit limit) {

@@ -98,7 +98,8 @@ Copy from_batch(const CUDA_MEMCPY3D_BATCH_OP& operation) {
 }
 
 // Copies nothing unless every copy is valid.
-void copy_batch(const std::vector<Copy>& copies, std::size_t* failed_index, CUstream handle) {
+void copy_batch(const std::vector<Copy>& copies, const std::vector<CUmemcpySrcAccessOrder>& orders,
+                std::size_t* failed_index, CUstream handle) {
   Stream& stream = stream_of(handle);
   set_optional(failed_index, SIZE_MAX);
   require(!copies.empty() && !stream.is_legacy());
@@ -108,7 +109,14 @@ void copy_batch(const std::vector<Copy>& copies, std::size_t* failed_index, CUst
     check(copies[index], false);
   }
   set_optional(failed_index, SIZE_MAX);
-  for (const Copy& copy : copies) copy_async(copy, handle);
+  bool waits = false;
+  for (std::size_t index = 0; index < copies.size(); ++index) {
+    // A pageable source is read during the call and any other in stream order. The other order takes a wait.
+    waits |= orders[index] == (has_pageable_source(copies[index]) ? CU_MEMCPY_SRC_ACCESS_ORDER_STREAM
+                                                                  : CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL);
+    copy_async(copies[index], handle);
+  }
+  if (waits) wait_for(unfinished_work(stream_of(handle)), *stream_of(handle).context);
 }
 #endif
 
@@ -204,9 +212,13 @@ void cuMemcpyBatchAsync(CUdeviceptr* to, CUdeviceptr* from, std::size_t* sizes, 
   require(to != nullptr && from != nullptr && sizes != nullptr);
   require(attributes != nullptr && attribute_count > 0 && attribute_count <= count && required(attribute_starts) == 0);
   std::vector<Copy> copies(count);
-  for (std::size_t index = 0; index < count; ++index)
+  std::vector<CUmemcpySrcAccessOrder> orders(count);
+  for (std::size_t index = 0, attribute = 0; index < count; ++index) {
+    if (attribute + 1 < attribute_count && attribute_starts[attribute + 1] == index) ++attribute;
     copies[index] = linear(unified(to[index]), unified(from[index]), sizes[index]);
-  copy_batch(copies, failed_index, stream);
+    orders[index] = attributes[attribute].srcAccessOrder;
+  }
+  copy_batch(copies, orders, failed_index, stream);
 }
 
 void cuMemcpyBatchAsync_v2(CUdeviceptr* to, CUdeviceptr* from, std::size_t* sizes, std::size_t count,
@@ -219,8 +231,12 @@ void cuMemcpy3DBatchAsync(std::size_t count, CUDA_MEMCPY3D_BATCH_OP* operations,
                           unsigned long long flags, CUstream stream) {
   require(operations != nullptr && flags == 0);
   std::vector<Copy> copies(count);
-  for (std::size_t index = 0; index < count; ++index) copies[index] = from_batch(operations[index]);
-  copy_batch(copies, failed_index, stream);
+  std::vector<CUmemcpySrcAccessOrder> orders(count);
+  for (std::size_t index = 0; index < count; ++index) {
+    copies[index] = from_batch(operations[index]);
+    orders[index] = operations[index].srcAccessOrder;
+  }
+  copy_batch(copies, orders, failed_index, stream);
 }
 
 void cuMemcpy3DBatchAsync_v2(std::size_t count, CUDA_MEMCPY3D_BATCH_OP* operations, unsigned long long flags,

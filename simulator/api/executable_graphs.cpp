@@ -1,4 +1,6 @@
 // Executable graphs. A launch runs the steps one after another on its stream.
+#include <algorithm>
+
 #include "simulator/capture.h"
 #include "simulator/context.h"
 #include "simulator/memory.h"
@@ -12,7 +14,9 @@ using Steps = std::vector<Step>;
 Step* find_step(Steps& steps, std::uint64_t node_id) {
   for (Step& step : steps) {
     if (step.node_id == node_id) return &step;
-    if (Step* inner = find_step(step.children, node_id)) return inner;
+    for (Steps& child : step.children) {
+      if (Step* inner = find_step(child, node_id)) return inner;
+    }
   }
   return nullptr;
 }
@@ -28,40 +32,69 @@ Step& switchable_step(CUgraphExec executable, CUgraphNode node) {
   return step;
 }
 
-CUgraphExecUpdateResult compare(const Steps& current, const Steps& wanted) {
-  if (current.size() != wanted.size()) return CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED;
-  for (std::size_t index = 0; index < current.size(); ++index) {
-    if (current[index].dependencies != wanted[index].dependencies) return CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED;
-    if (current[index].work.index() != wanted[index].work.index()) return CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED;
-    const CUgraphExecUpdateResult inner = compare(current[index].children, wanted[index].children);
-    if (inner != CU_GRAPH_EXEC_UPDATE_SUCCESS) return inner;
+// The exit steps, in the order in which their nodes were created.
+std::vector<std::size_t> exits_of(const Steps& steps) {
+  std::vector<std::size_t> exits;
+  for (std::size_t index = 0; index < steps.size(); ++index) {
+    if (steps[index].is_exit) exits.push_back(index);
+  }
+  std::sort(exits.begin(), exits.end(),
+            [&](std::size_t a, std::size_t b) { return steps[a].node_id < steps[b].node_id; });
+  return exits;
+}
+
+using Changes = std::vector<std::pair<Step*, const Step*>>;
+
+// Pairs the exit steps first, and then each pair's dependencies in the order of their edges.
+CUgraphExecUpdateResult compare(Steps& current, const Steps& wanted, Changes& changes) {
+  constexpr auto kOtherShape = CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED;
+  std::vector<const Step*> partners(current.size());
+  const auto match = [&](const std::vector<std::size_t>& ours, const std::vector<std::size_t>& theirs) {
+    return std::equal(ours.begin(), ours.end(), theirs.begin(), theirs.end(), [&](std::size_t our, std::size_t their) {
+      if (partners[our] == nullptr) partners[our] = &wanted[their];
+      return partners[our] == &wanted[their];
+    });
+  };
+  if (current.size() != wanted.size() || !match(exits_of(current), exits_of(wanted))) return kOtherShape;
+  // Going backwards, each step has been paired through one that depends on it.
+  for (std::size_t index = current.size(); index-- > 0;) {
+    Step& step = current[index];
+    const Step& partner = *partners[index];
+    if (!match(step.dependencies, partner.dependencies)) return kOtherShape;
+    if (step.work.index() != partner.work.index()) return CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED;
+    if (step.children.size() != partner.children.size()) return kOtherShape;
+    for (std::size_t child = 0; child < step.children.size(); ++child) {
+      const CUgraphExecUpdateResult inner = compare(step.children[child], partner.children[child], changes);
+      if (inner != CU_GRAPH_EXEC_UPDATE_SUCCESS) return inner;
+    }
+    changes.emplace_back(&step, &partner);
   }
   return CU_GRAPH_EXEC_UPDATE_SUCCESS;
 }
 
 // Steps go on answering to the nodes that they were instantiated from, and stay disabled if they are.
-void take_work(Steps& current, const Steps& wanted) {
-  for (std::size_t index = 0; index < current.size(); ++index) {
-    current[index].work = wanted[index].work;
-    take_work(current[index].children, wanted[index].children);
-  }
+CUgraphExecUpdateResult take_work(Steps& current, const Steps& wanted) {
+  Changes changes;
+  const CUgraphExecUpdateResult result = compare(current, wanted, changes);
+  if (result != CU_GRAPH_EXEC_UPDATE_SUCCESS) return result;
+  for (const auto& [step, partner] : changes) step->work = partner->work;
+  return result;
 }
 
 void replace(CUgraphExec executable, CUgraphNode node, Work work) {
   Step& step = step_of(executable, node);
-  require(step.work.index() == work.index() && !is_memory_work(work));
-  if (const auto* child = std::get_if<ChildGraph>(&work)) {
-    const Steps wanted = steps_of(lookup<Graph>(child->graph));
-    require(compare(step.children, wanted) == CU_GRAPH_EXEC_UPDATE_SUCCESS);
-    take_work(step.children, wanted);
-  }
+  require(step.work.index() == work.index() && !is_memory_work(work) && !std::holds_alternative<Conditional>(work));
+  if (const auto* child = std::get_if<ChildGraph>(&work))
+    require(take_work(step.children[0], steps_of(lookup<Graph>(child->graph))) == CU_GRAPH_EXEC_UPDATE_SUCCESS);
   step.work = std::move(work);
 }
 
 void run(Stream& stream, const Steps& steps) {
   for (const Step& step : steps) {
     if (step.enabled) execute(stream, step.work);
-    run(stream, step.children);
+    const auto* conditional = std::get_if<Conditional>(&step.work);
+    const std::size_t chosen = conditional != nullptr ? conditional->chosen : 0;
+    if (chosen < step.children.size()) run(stream, step.children[chosen]);
   }
 }
 
@@ -70,7 +103,7 @@ void check_ranges(const Steps& steps) {
   for (const Step& step : steps) {
     if (const auto* memset = std::get_if<Memset>(&step.work)) check(*memset, true);
     if (const auto* copy = std::get_if<Copy>(&step.work)) check(*copy, true);
-    check_ranges(step.children);
+    for (const Steps& child : step.children) check_ranges(child);
   }
 }
 
@@ -90,13 +123,13 @@ void cuGraphInstantiateWithFlags(CUgraphExec* handle, CUgraph graph_handle, unsi
   current_context();
   Graph& graph = lookup<Graph>(graph_handle);
   require(handle != nullptr && flags < 2ULL * CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY);
-  require(graph.instance.expired(), CUDA_ERROR_NOT_SUPPORTED);
+  require(graph.instance.expired() && !graph.is_child, CUDA_ERROR_NOT_SUPPORTED);
   Steps steps = steps_of(graph);
   check_ranges(steps);
   Executable& executable = table<Executable>().create();
   executable.steps = std::move(steps);
   executable.flags = flags & ~CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD;
-  if (graph.has_memory_nodes()) graph.instance = executable.instance = std::make_shared<const bool>();
+  if (graph.has_unique_nodes()) graph.instance = executable.instance = std::make_shared<const bool>();
   *handle = handle_of(&executable);
 }
 
@@ -107,10 +140,19 @@ void cuGraphInstantiate_v2(CUgraphExec* executable, CUgraph graph, CUgraphNode* 
   api::cuGraphInstantiateWithFlags(executable, graph, 0);
 }
 
+void cuGraphUpload(CUgraphExec handle, CUstream stream_handle) {
+  Stream& stream = stream_of(stream_handle);
+  Executable& executable = lookup<Executable>(handle);
+  refuse_while_capturing(stream);
+  executable.last_use = submit(stream, {.after = {executable.last_use}});
+}
+
 void cuGraphInstantiateWithParams(CUgraphExec* executable, CUgraph graph, CUDA_GRAPH_INSTANTIATE_PARAMS* parameters) {
   required(parameters).hErrNode_out = nullptr;
   parameters->result_out = CUDA_GRAPH_INSTANTIATE_ERROR;
   api::cuGraphInstantiateWithFlags(executable, graph, parameters->flags);
+  if ((parameters->flags & CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD) != 0)
+    api::cuGraphUpload(*executable, parameters->hUploadStream);
   parameters->result_out = CUDA_GRAPH_INSTANTIATE_SUCCESS;
 }
 
@@ -120,19 +162,14 @@ void cuGraphExecGetFlags(CUgraphExec executable, cuuint64_t* flags) {
   required(flags) = lookup<Executable>(executable).flags;
 }
 
-void cuGraphUpload(CUgraphExec executable, CUstream stream) {
-  lookup<Executable>(executable);
-  refuse_while_capturing(stream_of(stream));
-}
-
 void cuGraphLaunch(CUgraphExec handle, CUstream stream_handle) {
   Stream& stream = stream_of(stream_handle);
   Executable& executable = lookup<Executable>(handle);
   refuse_while_capturing(stream);
   check_allocations_are_free(executable);
-  submit(stream, {.after = {executable.last_launch}});
+  submit(stream, {.after = {executable.last_use}});
   run(stream, executable.steps);
-  executable.last_launch = stream.lane->tail();
+  executable.last_use = stream.lane->tail();
 }
 
 void cuGraphExecUpdate(CUgraphExec executable, CUgraph graph, CUgraphNode* failed_node,
@@ -141,9 +178,8 @@ void cuGraphExecUpdate(CUgraphExec executable, CUgraph graph, CUgraphNode* faile
   required(result) = CU_GRAPH_EXEC_UPDATE_ERROR;
   Steps& current = lookup<Executable>(executable).steps;
   const Steps wanted = steps_of(lookup<Graph>(graph));
-  *result = compare(current, wanted);
+  *result = take_work(current, wanted);
   require(*result == CU_GRAPH_EXEC_UPDATE_SUCCESS, CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE);
-  take_work(current, wanted);
 }
 
 void cuGraphExecUpdate_v2(CUgraphExec executable, CUgraph graph, CUgraphExecUpdateResultInfo* info) {

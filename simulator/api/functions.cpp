@@ -55,19 +55,30 @@ void launch_kernel(Launch launch, CUstream handle, void** parameters, void** ext
     if (stream.is_capturing()) stream.captured.capture->invalidated = true;
     throw;
   }
-  std::vector<CUevent> events;
+  Event* at_start = nullptr;
+  Event* at_end = nullptr;
   for (const auto& [id, padding, value] : attributes) {
     if (id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE && value.cooperative != 0) check_cooperative(launch);
     if (id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
       check_cluster(launch, {value.clusterDim.x, value.clusterDim.y, value.clusterDim.z});
-    if (id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT)
-      events.push_back(handle_of(&event_of(value.programmaticEvent.event)));
-    if (id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT)
-      events.push_back(handle_of(&event_of(value.launchCompletionEvent.event)));
+    if (id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT) at_end = &event_of(value.programmaticEvent.event);
+    if (id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT) at_start = &event_of(value.launchCompletionEvent.event);
   }
-  require(events.empty() || !stream.is_capturing(), CUDA_ERROR_NOT_SUPPORTED);
+  if (at_start != nullptr && !stream.is_capturing()) enqueue(stream, RecordEvent{handle_of(at_start)});
   enqueue(stream, std::move(launch));
-  for (CUevent event : events) execute(stream, RecordEvent{event});
+  if (at_end != nullptr && !stream.is_capturing()) record_event(*at_end, stream);
+  // In a graph both make an ordinary edge here.
+  for (Event* event : {at_start, at_end}) {
+    if (event != nullptr && stream.is_capturing()) capture_record(*event, stream);
+  }
+}
+
+void join_streams(std::span<const CUDA_LAUNCH_PARAMS> launches) {
+  Points points;
+  for (const CUDA_LAUNCH_PARAMS& each : launches) {
+    for (Point& point : unfinished_work(stream_of(each.hStream))) points.push_back(std::move(point));
+  }
+  for (const CUDA_LAUNCH_PARAMS& each : launches) submit(stream_of(each.hStream), {.after = points});
 }
 
 }  // namespace
@@ -164,6 +175,28 @@ void cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned gr
   cooperative.value.cooperative = 1;
   launch_kernel({function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes}, stream, parameters,
                 nullptr, {&cooperative, 1});
+}
+
+void cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS* list, unsigned count, unsigned flags) {
+  constexpr unsigned kNoWaitBefore = CUDA_COOPERATIVE_LAUNCH_MULTI_DEVICE_NO_PRE_LAUNCH_SYNC;
+  constexpr unsigned kNoWaitAfter = CUDA_COOPERATIVE_LAUNCH_MULTI_DEVICE_NO_POST_LAUNCH_SYNC;
+  require(count > 0 && flags <= (kNoWaitBefore | kNoWaitAfter));
+  const auto launches = array_argument(list, count);
+  DeviceSet devices;
+  for (const CUDA_LAUNCH_PARAMS& each : launches) {
+    require(each.hStream != nullptr && each.hStream != CU_STREAM_LEGACY && each.hStream != CU_STREAM_PER_THREAD,
+            CUDA_ERROR_INVALID_HANDLE);
+    refuse_while_capturing(stream_of(each.hStream));
+    devices.set(stream_of(each.hStream).context->device->ordinal);
+  }
+  require(devices.count() == count);
+  if ((flags & kNoWaitBefore) == 0) join_streams(launches);
+  for (const CUDA_LAUNCH_PARAMS& each : launches) {
+    api::cuLaunchCooperativeKernel(each.function, each.gridDimX, each.gridDimY, each.gridDimZ, each.blockDimX,
+                                   each.blockDimY, each.blockDimZ, each.sharedMemBytes, each.hStream,
+                                   each.kernelParams);
+  }
+  if ((flags & kNoWaitAfter) == 0) join_streams(launches);
 }
 
 void cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** parameters, void** extra) {

@@ -12,7 +12,7 @@ void add(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, std::size_t
 
 void replace(CUgraphNode handle, Work work) {
   Node& node = lookup<Node>(handle);
-  require(node.work.index() == work.index() && !is_memory_work(work));
+  require(node.work.index() == work.index() && !is_memory_work(work) && !std::holds_alternative<Conditional>(work));
   set_work(node, std::move(work));
 }
 
@@ -42,6 +42,16 @@ void cuGraphAddNode_v2(CUgraphNode* node, CUgraph graph, const CUgraphNode* afte
 }
 
 void cuGraphNodeSetParams(CUgraphNode node, CUgraphNodeParams* parameters) { replace(node, any_work(parameters)); }
+
+void cuGraphConditionalHandleCreate(CUgraphConditionalHandle* handle, CUgraph graph, CUcontext context,
+                                    unsigned default_value, unsigned flags) {
+  lookup<Graph>(graph);
+  context_or_current(context);
+  require(handle != nullptr && flags <= CU_GRAPH_COND_ASSIGN_DEFAULT);
+  Condition& condition = table<Condition>().create();
+  condition.default_value = flags == CU_GRAPH_COND_ASSIGN_DEFAULT ? default_value : 0;
+  *handle = reinterpret_cast<CUgraphConditionalHandle>(&condition);
+}
 
 void cuGraphAddEmptyNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, std::size_t count) {
   add(node, graph, after, count, Empty{});

@@ -24,7 +24,7 @@ void store_attribute(void* target, CUpointer_attribute attribute, CUdeviceptr ad
     case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS: return store<unsigned>(target, block.sync_memops);
     case CU_POINTER_ATTRIBUTE_BUFFER_ID:
     case CU_POINTER_ATTRIBUTE_MEMORY_BLOCK_ID: return store<unsigned long long>(target, block.id);
-    case CU_POINTER_ATTRIBUTE_IS_MANAGED: return store<unsigned>(target, block.kind == BlockKind::kManaged);
+    case CU_POINTER_ATTRIBUTE_IS_MANAGED: return store<unsigned>(target, block.is_managed());
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
       return store<int>(target, known ? block.device->ordinal : CU_DEVICE_INVALID);
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
@@ -66,7 +66,10 @@ void cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, voi
 
 void cuPointerSetAttribute(const void* value, CUpointer_attribute attribute, CUdeviceptr address) {
   require(attribute == CU_POINTER_ATTRIBUTE_SYNC_MEMOPS);
-  required(live_block(address)).sync_memops = required(static_cast<const unsigned*>(value)) != 0;
+  const bool enabled = required(static_cast<const unsigned*>(value)) != 0;
+  required(live_block(address)).sync_memops = enabled;
+  if (Context* context = top_context(); enabled && context != nullptr && context->is_active())
+    wait_for({context->legacy_stream.lane->tail()}, *context);
 }
 
 }  // namespace cuvet::simulator::api

@@ -13,7 +13,39 @@ Pool& current_pool(Device& device) {
   return device.current_pool != nullptr ? *device.current_pool : default_pool(device);
 }
 
+using PoolPlace = std::pair<Device*, Placement>;
+
+// The pools of the host and of managed memory. A device keeps its own.
+struct OtherPools {
+  std::map<PoolPlace, Pool*> defaults;
+  std::map<PoolPlace, Pool*> chosen;
+};
+
+PoolPlace place_of(const CUmemLocation& location, CUmemAllocationType type) {
+  const bool names_host = location.type == CU_MEM_LOCATION_TYPE_HOST || location.type == CU_MEM_LOCATION_TYPE_HOST_NUMA;
+#if CUDA_VERSION >= 13000
+  if (type == CU_MEM_ALLOCATION_TYPE_MANAGED)
+    return {location.type == CU_MEM_LOCATION_TYPE_DEVICE ? &device_at(location) : &device_at(0), Placement::kManaged};
+#endif
+  require(type == CU_MEM_ALLOCATION_TYPE_PINNED);
+  return names_host ? PoolPlace(&device_at(0), Placement::kHost) : PoolPlace(&device_at(location), Placement::kDevice);
+}
+
+Pool& default_pool_at(PoolPlace place) {
+  if (place.second == Placement::kDevice) return default_pool(*place.first);
+  Pool*& pool = immortal<OtherPools>().defaults[place];
+  if (pool == nullptr) pool = &create_pool(*place.first, place.second);
+  pool->is_default = true;
+  return *pool;
+}
+
+Pool*& chosen_pool(PoolPlace place) {
+  return place.second == Placement::kDevice ? place.first->current_pool : immortal<OtherPools>().chosen[place];
+}
+
 CUdeviceptr capture_allocation(Stream& stream, const Pool& pool, std::size_t size) {
+  if (pool.placement != Placement::kDevice)
+    fail(CUDA_ERROR_NOT_SUPPORTED, "The simulated driver captures allocations only from a device's pool");
   std::vector<CUmemAccessDesc> access;
   for (int ordinal = 0; ordinal < device_count(); ++ordinal) {
     if (!pool.state->accessible_from[ordinal]) continue;
@@ -43,7 +75,8 @@ void allocate_from(Pool& pool, CUdeviceptr* address, std::size_t size, Stream& s
                        .size = size,
                        .device = pool.device,
                        .pool = handle_of(&pool),
-                       .pool_state = pool.state})
+                       .pool_state = pool.state,
+                       .placement = pool.placement})
                  .start;
   state.bytes_used += size;
   state.most_bytes_used = std::max(state.most_bytes_used, state.bytes_used);
@@ -88,37 +121,41 @@ void cuDeviceGetMemPool(CUmemoryPool* pool, CUdevice device) {
 
 void cuDeviceSetMemPool(CUdevice device, CUmemoryPool handle) {
   Pool& pool = lookup<Pool>(handle);
-  require(pool.device == &device_at(device));
+  require(pool.device == &device_at(device) && pool.placement != Placement::kHost);
   pool.device->current_pool = &pool;
 }
 
 void cuMemGetDefaultMemPool(CUmemoryPool* pool, CUmemLocation* location, CUmemAllocationType type) {
-  require(type == CU_MEM_ALLOCATION_TYPE_PINNED, CUDA_ERROR_NOT_SUPPORTED);
-  api::cuDeviceGetDefaultMemPool(pool, device_at(required(location)).ordinal);
+  required(pool) = handle_of(&default_pool_at(place_of(required(location), type)));
 }
 
 void cuMemGetMemPool(CUmemoryPool* pool, CUmemLocation* location, CUmemAllocationType type) {
-  require(type == CU_MEM_ALLOCATION_TYPE_PINNED, CUDA_ERROR_NOT_SUPPORTED);
-  api::cuDeviceGetMemPool(pool, device_at(required(location)).ordinal);
+  const PoolPlace place = place_of(required(location), type);
+  Pool* chosen = chosen_pool(place);
+  required(pool) = handle_of(chosen != nullptr ? chosen : &default_pool_at(place));
 }
 
-void cuMemSetMemPool(CUmemLocation* location, CUmemAllocationType type, CUmemoryPool pool) {
-  require(type == CU_MEM_ALLOCATION_TYPE_PINNED, CUDA_ERROR_NOT_SUPPORTED);
-  api::cuDeviceSetMemPool(device_at(required(location)).ordinal, pool);
+void cuMemSetMemPool(CUmemLocation* location, CUmemAllocationType type, CUmemoryPool handle) {
+  const PoolPlace place = place_of(required(location), type);
+  Pool& pool = lookup<Pool>(handle);
+  require(place == PoolPlace(pool.device, pool.placement));
+  chosen_pool(place) = &pool;
 }
 
 void cuMemPoolCreate(CUmemoryPool* handle, const CUmemPoolProps* properties) {
-  require(handle != nullptr && required(properties).allocType != CU_MEM_ALLOCATION_TYPE_INVALID);
-  require(properties->allocType == CU_MEM_ALLOCATION_TYPE_PINNED, CUDA_ERROR_NOT_SUPPORTED);
-  Pool& pool = create_pool(device_at(properties->location));
+  require(handle != nullptr);
+  const auto [device, placement] = place_of(required(properties).location, properties->allocType);
+  Pool& pool = create_pool(*device, placement);
   pool.max_size = properties->maxSize;
   *handle = handle_of(&pool);
 }
 
 void cuMemPoolDestroy(CUmemoryPool handle) {
   Pool& pool = lookup<Pool>(handle);
-  require(&pool != pool.device->default_pool);
-  if (pool.device->current_pool == &pool) pool.device->current_pool = nullptr;
+  require(!pool.is_default);
+  for (Pool** chosen : {&pool.device->current_pool, &chosen_pool({pool.device, pool.placement})}) {
+    if (*chosen == &pool) *chosen = nullptr;
+  }
   table<Pool>().destroy(pool);
 }
 
@@ -160,7 +197,7 @@ void cuMemPoolSetAccess(CUmemoryPool handle, const CUmemAccessDesc* descriptions
   for (const CUmemAccessDesc& access : array_argument(descriptions, count)) {
     const Device& device = device_at(access.location);
     const bool allowed = access.flags != CU_MEM_ACCESS_FLAGS_PROT_NONE;
-    require(allowed || &device != pool.device, CUDA_ERROR_INVALID_DEVICE);
+    require(allowed || &device != pool.device || pool.placement != Placement::kDevice, CUDA_ERROR_INVALID_DEVICE);
     pool.state->accessible_from[device.ordinal] = allowed;
   }
 }

@@ -1,4 +1,6 @@
 // Graphs built by hand, executable graphs and graph allocations.
+#include <initializer_list>
+
 #include "tests/conformance/harness.h"
 
 namespace cuvet::conformance {
@@ -98,6 +100,100 @@ BLOCK(child_graphs_and_clones) {
   IS(run_and_read(s, instantiate(clone)), 6);
   IS(calls, 1);
   IS(cuGraphDestroy(embedded), CUDA_ERROR_INVALID_VALUE);
+}
+
+static CUresult add_node(CUgraph graph, CUgraphNodeParams& parameters) {
+  CUgraphNode node = nullptr;
+#if CUDA_VERSION >= 13000
+  return cuGraphAddNode(&node, graph, nullptr, nullptr, 0, &parameters);
+#else
+  return cuGraphAddNode(&node, graph, nullptr, 0, &parameters);
+#endif
+}
+
+#if CUDA_VERSION >= 12090
+BLOCK(moved_child_graphs) {
+  Session s;
+  CUgraph parent = new_graph(), child = new_graph();
+  CUgraphNode node = add_memset(s, child, s.memory, 1);
+  CUgraphNodeParams parameters{.type = CU_GRAPH_NODE_TYPE_GRAPH};
+  parameters.graph = {child, CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE};
+  OK(add_node(parent, parameters));
+  CUDA_MEMSET_NODE_PARAMS changed = memset_of(s.memory, 2);
+  OK(cuGraphMemsetNodeSetParams(node, &changed));
+  CUgraphExec executable = instantiate(parent);
+  IS(run_and_read(s, executable), 2);
+  changed.value = 3;
+  OK(cuGraphExecMemsetNodeSetParams(executable, node, &changed, s.context));
+  IS(run_and_read(s, executable), 3);
+  IS(cuGraphInstantiate(&executable, child, 0), CUDA_ERROR_NOT_SUPPORTED);
+  IS(add_node(new_graph(), parameters), CUDA_ERROR_NOT_SUPPORTED);
+  IS(cuGraphDestroy(child), CUDA_ERROR_INVALID_VALUE);
+}
+#endif
+
+#if CUDA_VERSION >= 12080
+BLOCK(conditional_nodes) {
+  Session s;
+  for (const auto type : {CU_GRAPH_COND_TYPE_IF, CU_GRAPH_COND_TYPE_SWITCH}) {
+    CUgraph graph = new_graph(), clone = nullptr;
+    CUgraphNodeParams parameters{.type = CU_GRAPH_NODE_TYPE_CONDITIONAL};
+    parameters.conditional = {0, type, 2, nullptr, s.context};
+    OK(cuGraphConditionalHandleCreate(&parameters.conditional.handle, graph, s.context, 1,
+                                      CU_GRAPH_COND_ASSIGN_DEFAULT));
+    OK(add_node(graph, parameters));
+    const CUgraph* bodies = parameters.conditional.phGraph_out;
+    for (const unsigned body : {0, 1}) add_memset(s, bodies[body], s.memory, 10 + body);
+    IS(run_and_read(s, instantiate(graph)), type == CU_GRAPH_COND_TYPE_IF ? 10 : 11);
+    CUgraphExec second = nullptr;
+    IS(cuGraphInstantiate(&second, graph, 0), CUDA_ERROR_NOT_SUPPORTED);
+    IS(cuGraphClone(&clone, graph), CUDA_ERROR_NOT_SUPPORTED);
+    IS(cuGraphDestroy(bodies[0]), CUDA_ERROR_INVALID_VALUE);
+  }
+}
+#endif
+
+BLOCK(an_update_pairs_exit_nodes_in_the_order_of_their_creation) {
+  Session s;
+  CUgraph first = new_graph(), second = new_graph();
+  CUgraphNode old_nodes[4], new_nodes[4];
+  for (const unsigned i : {0, 1, 2, 3}) old_nodes[i] = add_memset(s, first, s.memory + 4ULL * i, 1);
+  for (const unsigned i : {3, 2, 1, 0}) new_nodes[i] = add_memset(s, second, s.memory + 4ULL * i, 2);
+  for (const unsigned i : {0, 2}) {
+    OK(add_edge(first, old_nodes[i], old_nodes[i + 1]));
+    OK(add_edge(second, new_nodes[i], new_nodes[i + 1]));
+  }
+  CUgraphExec executable = instantiate(first);
+  CUgraphExecUpdateResultInfo update{};
+  OK(cuGraphExecUpdate(executable, second, &update));
+  OK(cuGraphNodeSetEnabled(executable, old_nodes[0], 0));
+  OK(cuMemsetD32(s.memory, 0, 4));
+  IS(run_and_read(s, executable), 2);
+  IS(read_int(s.memory + 8), 0);
+}
+
+BLOCK(captured_nodes_are_listed_in_the_order_of_their_creation) {
+  Session s;
+  CUstream side = new_stream();
+  CUgraph graph = capture(s, [&] {
+    OK(cuEventRecord(s.event, s.stream));
+    OK(cuStreamWaitEvent(side, s.event, 0));
+    for (const unsigned value : {0, 1, 2, 3})
+      OK(cuMemsetD32Async(s.memory, value, 1, value % 3 == 0 ? side : s.stream));
+    OK(cuMemsetD32Async(s.memory, 9, 0, side));
+    OK(cuMemcpyDtoDAsync(s.memory, s.memory + 64, 0, side));
+    OK(cuEventRecord(s.event, side));
+    OK(cuStreamWaitEvent(s.stream, s.event, 0));
+  });
+  CUgraphNode nodes[8];
+  std::size_t count = 8;
+  OK(cuGraphGetNodes(graph, nodes, &count));
+  IS(count, 4);
+  for (std::size_t index = 0; index < count; ++index) {
+    CUDA_MEMSET_NODE_PARAMS parameters{};
+    OK(cuGraphMemsetNodeGetParams(nodes[index], &parameters));
+    IS(parameters.value, index);
+  }
 }
 
 BLOCK(kernel_nodes_copy_their_parameters) {
