@@ -31,8 +31,10 @@ enum class CallClass : uint8_t {
   kRecordEvent,
   kWaitEvent,
   kSynchronize,
+  kImplicitWait,
   kWaitUnseen,
   kSignal,
+  kStreamWork,
   kSetContext,
   kPrimaryContext,
   kPeerAccess,
@@ -44,12 +46,14 @@ enum class CallClass : uint8_t {
   kUpdateCapture,
   kAddNode,
   kSetNode,
+  kSetNodeAttribute,
   kEnableNode,
   kRemoveNode,
   kListNodes,
   kEditEdges,
   kCopyGraph,
   kUpdateGraph,
+  kUploadGraph,
   kLaunchGraph,
   kCompile,
   kCompiledImage,
@@ -80,6 +84,8 @@ enum class Variant : uint8_t {
   kAdd,
   kRemove,
   kWait,
+  kCapture,
+  kRoots,
 };
 
 enum class Role : uint8_t {
@@ -111,21 +117,24 @@ inline constexpr int kRoleCount = static_cast<int>(Role::kDependencies) + 1;
 
 // Where the recorder finds a field's value.
 enum class Source : uint8_t {
-  kValue,             // the argument itself
-  kValueStruct,       // a struct passed by value
-  kPointee,           // the scalar that the argument points to
-  kStruct,            // the struct that it points to
-  kArray,             // `count` holds the number of elements
-  kArrayCountedBy,    // `count` points to the number of elements
-  kText,              // a C string
-  kTextPointee,       // a pointer to a C string that the library owns
-  kTextList,          // an array of C strings
-  kImage,             // a module image; `count`, if any, holds its size
-  kLaunchAttributes,  // the attributes that a CUlaunchConfig points to
-  kArguments,         // kernelParams, with `extra` in `count`
-  kNodeArguments,     // the same inside a CUDA_KERNEL_NODE_PARAMS of `size` bytes
-  kAnyNodeArguments,  // the same inside a CUgraphNodeParams
-  kListArguments,     // the same inside an array of CUDA_LAUNCH_PARAMS
+  kValue,              // the argument itself
+  kValueStruct,        // a struct passed by value
+  kPointee,            // the scalar that the argument points to
+  kStruct,             // the struct that it points to
+  kArray,              // `count` holds the number of elements
+  kArrayCountedBy,     // `count` points to the number of elements
+  kText,               // a C string
+  kTextPointee,        // a pointer to a C string that the library owns
+  kTextList,           // an array of C strings
+  kImage,              // a module image; `count`, if any, holds its size
+  kLaunchAttributes,   // the attributes that a CUlaunchConfig points to
+  kArguments,          // kernelParams, with `extra` in `count`
+  kNodeArguments,      // the same inside a CUDA_KERNEL_NODE_PARAMS of `size` bytes
+  kAnyNodeArguments,   // the same inside a CUgraphNodeParams
+  kListArguments,      // the same inside an array of CUDA_LAUNCH_PARAMS
+  kCaptureFrontier,    // the nodes that cuStreamGetCaptureInfo gives; `count` points to their number
+  kConditionalBodies,  // the graphs that a CUgraphNodeParams of a conditional node has been given
+  kAllocationAccess,   // the access descriptors of an allocation node, in either kind of node parameters
 };
 
 inline constexpr uint8_t kNoArgument = 0xff;

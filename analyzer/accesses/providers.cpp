@@ -22,11 +22,12 @@ void add_transfer_operands(const Step& step, const decode::Transfer& transfer,
   }
 }
 
-// Freeing plain memory waits for the device. Freeing pool memory does not, even with cuMemFree.
+// cuMemFree waits for the device unless the memory is from a pool. cuMemFreeAsync never waits, whatever the memory.
 bool frees_without_waiting(const Step& step) {
   const Object* block = step.target;
   return is_live(block) && step.call->succeeded() && !step.is_captured &&
-         (block->memory == model::MemoryKind::kPool || block->memory == model::MemoryKind::kGraph);
+         (step.queue != nullptr || block->memory == model::MemoryKind::kPool ||
+          block->memory == model::MemoryKind::kGraph);
 }
 
 }  // namespace
@@ -49,6 +50,8 @@ Operand whole_block(Form form, const Object& block, std::shared_ptr<const model:
 std::optional<Unchecked> Providers::add_operands(const Step& step, std::vector<BlockOperand>& operands) {
   if (step.as<decode::Free>() != nullptr && frees_without_waiting(step))
     operands.emplace_back(step.target, whole_block(Form::kFree, *step.target, step.work()));
+  for (const Object* mapping : step.call->succeeded() ? step.unmapped : std::span<const Object* const>())
+    operands.emplace_back(mapping, whole_block(Form::kFree, *mapping, step.work()));
   if (step.queue == nullptr) return std::nullopt;
   if (const auto* launch = step.as<decode::Launch>()) return add_kernel_operands(step, *launch, operands);
   if (const auto* transfer = step.as<decode::Transfer>()) add_transfer_operands(step, *transfer, operands);

@@ -35,6 +35,14 @@ Operation decode_primary_context(const trace::Call& call) {
   }
 }
 
+Operation decode_set_flags(const trace::Call& call) {
+  // SYNC_MEMOPS is the only attribute of a pointer that can be set.
+  if (call.has(Role::kAddress))
+    return SyncMemoryOperations{call.number(Role::kValue) != 0, call.number(Role::kAddress)};
+  return SyncMemoryOperations{(call.number(Role::kFlags) & CU_CTX_SYNC_MEMOPS) != 0, 0,
+                              call.has(Role::kDevice) ? static_cast<int>(call.number(Role::kDevice)) : kNoDevice};
+}
+
 Operation decode_simple(const trace::Call& call, Action& action) {
   const bool is_external = (call.number(Role::kFlags) & 1) != 0;
   switch (call.function->call_class) {
@@ -59,19 +67,17 @@ Operation decode_simple(const trace::Call& call, Action& action) {
     case CallClass::kSignal:
       // A refused call orders nothing, and its address may be the reason.
       if (call.failed() && call.has(Role::kAddress)) return decode_advice(call);
-      return call.function->call_class == CallClass::kSignal ? Operation(Marker{}) : WaitUnseen{};
+      return call.function->call_class == CallClass::kSignal ? Operation(Marker{true})
+                                                             : WaitUnseen{call.function->variant == Variant::kBatch};
     case CallClass::kSetContext: return SetContext{};
     case CallClass::kPrimaryContext: return decode_primary_context(call);
     case CallClass::kPeerAccess: return PeerAccess{call.number(Role::kTarget), call.function->variant == Variant::kAdd};
     case CallClass::kSetAccess: return decode_set_access(call);
-    case CallClass::kSetPool:
-      return SetPool{call.number(Role::kTarget), call.has(Role::kDevice)
-                                                     ? static_cast<int>(call.number(Role::kDevice))
-                                                     : device_of_location(bytes_named(call, "location"))};
-    case CallClass::kSetFlags:
-      if (call.has(Role::kFlags) && (call.number(Role::kFlags) & CU_CTX_SYNC_MEMOPS) == 0) return Other{};
-      return SyncMemoryOperations{};
-    default: return decode_graph_call(call);
+    case CallClass::kSetPool: return decode_set_pool(call);
+    case CallClass::kSetFlags: return decode_set_flags(call);
+    case CallClass::kImplicitWait: return ImplicitWait{};
+    case CallClass::kStreamWork: return Marker{.touches_unknown_memory = call.has(Role::kWrites)};
+    default: return decode_graph_call(call, action);
   }
 }
 

@@ -25,14 +25,15 @@ Launch with_shape(Launch launch, const Parameters& from) {
   return launch;
 }
 
-uint64_t recorded_event(trace::Bytes attributes) {
+void apply_attributes(trace::Bytes attributes, Launch& launch) {
   for (size_t i = 0; i < attributes.size() / sizeof(CUlaunchAttribute); ++i) {
-    const auto attribute = read_as<CUlaunchAttribute>(attributes, i);
-    if (attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT) return word(attribute.value.programmaticEvent.event);
-    if (attribute.id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT)
-      return word(attribute.value.launchCompletionEvent.event);
+    const auto [id, padding, value] = read_as<CUlaunchAttribute>(attributes, i);
+    // A programmatic event fires early too, but the kernel that waits for it then waits for the rest by itself.
+    if (id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT) launch.end_event = word(value.programmaticEvent.event);
+    if (id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT) launch.start_event = word(value.launchCompletionEvent.event);
+    if (id == CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE)
+      launch.is_device_updatable = value.deviceUpdatableKernelNode.deviceUpdatable != 0;
   }
-  return 0;
 }
 
 }  // namespace
@@ -60,16 +61,17 @@ void decode_launch(const trace::Call& call, std::vector<Action>& actions) {
     actions.assign(std::max<size_t>(list.size(), 1), {});
     for (size_t i = 0; i < list.size(); ++i) {
       const uint64_t function = word(list[i].function);
-      actions[i] = {with_shape(start_launch(call, function, i), list[i]),
-                    named_stream(word(list[i].hStream), *call.function),
-                    {{Kind::kFunction, function}}};
+      launch = with_shape(start_launch(call, function, i), list[i]);
+      launch.joins_before = (call.number(Role::kFlags) & CUDA_COOPERATIVE_LAUNCH_MULTI_DEVICE_NO_PRE_LAUNCH_SYNC) == 0;
+      launch.joins_after = (call.number(Role::kFlags) & CUDA_COOPERATIVE_LAUNCH_MULTI_DEVICE_NO_POST_LAUNCH_SYNC) == 0;
+      actions[i] = {launch, named_stream(word(list[i].hStream), *call.function), {{Kind::kFunction, function}}};
     }
     return;
   }
   if (type == "CUlaunchConfig") {
     const auto config = read_as<CUlaunchConfig>(call.bytes(Role::kParameters));
     launch = with_shape(std::move(launch), config);
-    launch.event = recorded_event(bytes_named(call, "attrs"));
+    apply_attributes(bytes_named(call, "attrs"), launch);
     actions.front().stream = named_stream(word(config.hStream), *call.function);
   } else if (const int first = call.function->field_named("gridDimX");
              first != trace::kNoField && static_cast<size_t>(first) + 7 <= call.values.size()) {

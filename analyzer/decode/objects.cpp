@@ -30,16 +30,36 @@ MemoryKind memory_kind(Variant variant) {
   }
 }
 
-int device_of_new_object(const trace::Call& call, Kind kind) {
-  if (call.has(Role::kDevice)) return static_cast<int>(call.number(Role::kDevice));
+// Where memory from a pool or a physical allocation will lie.
+struct Home {
+  int device = kNoDevice;
+  Placement placement = Placement::kDevice;
+};
+
+// Toolkits before 13.0 have no name for CU_MEM_ALLOCATION_TYPE_MANAGED.
+constexpr uint64_t kManagedAllocationType = 2;
+
+Home home_of(const CUmemLocation& location, uint64_t allocation_type) {
+  if (allocation_type == kManagedAllocationType) return {kNoDevice, Placement::kManaged};
+  const bool is_host = location.type == CU_MEM_LOCATION_TYPE_HOST || location.type == CU_MEM_LOCATION_TYPE_HOST_NUMA ||
+                       location.type == CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT;
+  return {device_of(location), is_host ? Placement::kHost : Placement::kDevice};
+}
+
+Home home_in_arguments(const trace::Call& call, Kind kind) {
+  if (call.has(Role::kDevice)) return {static_cast<int>(call.number(Role::kDevice))};
   if (kind == Kind::kPhysicalMemory && call.function->variant != Variant::kIpc) {
-    return device_of(read_as<CUmemAllocationProp>(bytes_named(call, "prop")).location);
+    const auto physical = read_as<CUmemAllocationProp>(bytes_named(call, "prop"));
+    return home_of(physical.location, physical.type);
   }
-  if (kind != Kind::kPool) return kNoDevice;
+  if (kind != Kind::kPool) return {};
   const trace::Bytes properties = bytes_named(call, "poolProps");
-  if (properties.empty()) return device_of_location(bytes_named(call, "location"));
+  if (properties.empty()) {
+    return home_of(read_as<CUmemLocation>(bytes_named(call, "location")),
+                   call.value(call.function->field_named("type")).number);
+  }
   const auto pool = read_as<CUmemPoolProps>(properties);
-  return pool.allocType == CU_MEM_ALLOCATION_TYPE_PINNED ? device_of(pool.location) : kNoDevice;
+  return home_of(pool.location, pool.allocType);
 }
 
 void add_resource(const trace::Call& call, std::vector<Handle>& handles) {
@@ -52,8 +72,6 @@ void add_resource(const trace::Call& call, std::vector<Handle>& handles) {
 
 }  // namespace
 
-int device_of_location(trace::Bytes location) { return device_of(read_as<CUmemLocation>(location)); }
-
 void decode_create(const trace::Call& call, std::vector<Action>& actions) {
   Create create{handle_of(call, Role::kTarget), handle_of(call, Role::kFrom)};
   const Kind kind = create.handle.kind;
@@ -64,7 +82,9 @@ void decode_create(const trace::Call& call, std::vector<Action>& actions) {
   create.is_shared =
       call.function->variant == Variant::kIpc || (kind == Kind::kEvent && (flags & CU_EVENT_INTERPROCESS) != 0);
   create.syncs_memory_operations = kind == Kind::kContext && (flags & CU_CTX_SYNC_MEMOPS) != 0;
-  create.device = device_of_new_object(call, kind);
+  const Home home = home_in_arguments(call, kind);
+  create.device = home.device;
+  create.placement = home.placement;
   create.size = call.number(Role::kSize);
   create.name = static_cast<uint32_t>(call.number(call.has(Role::kName) ? Role::kName : Role::kPath));
   create.image = static_cast<uint32_t>(call.number(Role::kImage));
@@ -89,6 +109,26 @@ Operation decode_allocate(const trace::Call& call) {
     allocate.size = read_as<CUDA_EXTERNAL_MEMORY_BUFFER_DESC>(bytes_named(call, "bufferDesc")).size;
   }
   return allocate;
+}
+
+Allocate decode_allocation_node(const trace::Call& call, trace::Bytes parameters) {
+  const auto node = read_as<CUDA_MEM_ALLOC_NODE_PARAMS>(parameters);
+  const Home home = home_of(node.poolProps.location, node.poolProps.allocType);
+  Allocate allocate{.kind = MemoryKind::kGraph, .address = node.dptr, .size = node.bytesize};
+  const auto grants = trace::read_all<CUmemAccessDesc>(bytes_named(call, "accessDescs"));
+  // Traces of earlier releases lack the list, and the memory then counts as within reach of every device.
+  if (grants.size() != node.accessDescCount) return allocate;
+  allocate.device = home.device;
+  allocate.placement = home.placement;
+  for (const auto& grant : grants)
+    allocate.access.set(device_of(grant.location), grant.flags != CU_MEM_ACCESS_FLAGS_PROT_NONE);
+  return allocate;
+}
+
+// Only a device's pool of pinned memory is used without being named.
+Operation decode_set_pool(const trace::Call& call) {
+  const int device = home_in_arguments(call, Kind::kPool).device;
+  return device == kNoDevice ? Operation(Other{}) : SetPool{call.number(Role::kTarget), device};
 }
 
 Operation decode_free(const trace::Call& call) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -51,6 +52,22 @@ enum class MemoryKind : uint8_t {
   kMapping,
   kGlobal,
   kExternal,
+};
+
+// Where the memory of a pool, a mapping or a graph lies. For other kinds, the kind itself says that.
+enum class Placement : uint8_t { kDevice, kHost, kManaged };
+
+// Devices past the last bit count as members.
+class DeviceSet {
+ public:
+  [[nodiscard]] bool has(int device) const { return !fits(device) || bits_[static_cast<size_t>(device)]; }
+  void set(int device, bool value) {
+    if (fits(device)) bits_[static_cast<size_t>(device)] = value;
+  }
+
+ private:
+  static bool fits(int device) { return device >= 0 && device < 64; }
+  std::bitset<64> bits_;
 };
 
 struct Handle {
@@ -104,6 +121,7 @@ struct Create {
   uint64_t size = 0;
   uint32_t name = 0;  // ids in the trace
   uint32_t image = 0;
+  Placement placement = Placement::kDevice;
 };
 
 struct Retain {
@@ -121,13 +139,17 @@ struct Allocate {
   Handle from;
   uint32_t name = 0;
   uint64_t host_address = 0;  // of an alias
-  int device = kNoDevice;     // where the call itself names one
+  // Of a graph's allocation:
+  int device = kNoDevice;
+  Placement placement = Placement::kDevice;
+  DeviceSet access;
 };
 
 struct Free {
   MemoryKind call_kind;  // the kind that this release call is named for
   uint64_t address = 0;
   uint64_t size = 0;
+  bool is_automatic = false;  // a graph frees the allocation of its previous launch
 };
 
 struct Transfer {
@@ -135,6 +157,18 @@ struct Transfer {
   Form form;
   std::vector<Range> ranges;
   bool is_async = false;
+
+  // When the source of a copy in a batch is read.
+  enum class Reading : uint8_t { kInStreamOrder, kDuringCall, kAtAnyTime };
+  struct BatchEntry {
+    uint32_t copy;  // counted from 0
+    Reading reading;
+  };
+  std::vector<BatchEntry> batch;  // one for each range of a batch of copies, and otherwise empty
+
+  [[nodiscard]] const BatchEntry& entry_of(const Range& range) const {
+    return batch[static_cast<size_t>(&range - ranges.data())];
+  }
 };
 
 struct Launch {
@@ -144,7 +178,13 @@ struct Launch {
   std::array<uint32_t, 3> grid{1, 1, 1};
   std::array<uint32_t, 3> block{1, 1, 1};
   uint32_t shared_bytes = 0;
-  uint64_t event = 0;                          // recorded by the launch itself
+  // Events that the launch itself records. Work that waits for the first may run alongside the kernel.
+  uint64_t start_event = 0;
+  uint64_t end_event = 0;
+  bool is_device_updatable = false;  // in a graph, other kernels can change its arguments
+  // Of a launch on several devices: whether all their streams wait for each other before it, and after it.
+  bool joins_before = false;
+  bool joins_after = false;
   std::shared_ptr<const uint8_t[]> own_bytes;  // NOLINT(*-c-arrays)
 
   // A copy that outlives the call.
@@ -177,14 +217,29 @@ struct Synchronize {
   bool is_query = false;
 };
 
-// A stream waits for something that the trace cannot follow.
-struct WaitUnseen {};
+// The call waits for the current context's work, although that is not its purpose.
+struct ImplicitWait {};
 
-// Takes a place in a stream and touches nothing that matters.
-struct Marker {};
+// A stream waits for something that the trace cannot follow.
+struct WaitUnseen {
+  bool signals = false;  // as a Marker can
+};
+
+// Takes a place in a stream.
+struct Marker {
+  bool signals = false;  // it shows the stream's progress to the host or to another process
+  bool touches_unknown_memory = false;
+};
 
 struct SetContext {};
-struct SyncMemoryOperations {};
+
+// Makes synchronous copies and memsets wait for the device, or stops that. With neither an address nor a device it
+// applies to the current context.
+struct SyncMemoryOperations {
+  bool enabled = false;
+  uint64_t address = 0;
+  int device = kNoDevice;  // whose primary context it applies to
+};
 
 struct PrimaryContext {
   enum class Change : uint8_t { kRetain, kRelease, kReset };
@@ -215,17 +270,36 @@ struct SetPool {
   int device = kNoDevice;
 };
 
+struct Dependency {
+  uint64_t node = 0;
+  bool is_on_start = false;  // it waits only until that kernel has begun
+};
+
 struct BeginCapture {
   uint32_t mode = 0;
   uint64_t graph = 0;
-  std::vector<uint64_t> dependencies;
+  std::vector<Dependency> dependencies;
 };
 
 struct EndCapture {
   uint64_t graph = 0;
 };
 
-struct UpdateCapture {};
+struct UpdateCapture {
+  std::vector<Dependency> dependencies;
+  bool replaces = false;
+};
+
+// The program is given the graph of a capture, and the nodes that the stream's next one will depend on.
+struct InspectCapture {
+  uint64_t graph = 0;
+  std::vector<uint64_t> nodes;
+};
+
+// The work of a node that runs at most one of its bodies, or one body any number of times.
+struct Conditional {
+  std::vector<uint64_t> bodies;  // empty in traces of earlier releases
+};
 
 // What a graph node does. A child graph is a LaunchGraph of a Kind::kGraph.
 struct Action;
@@ -233,13 +307,13 @@ struct Action;
 struct AddNode {
   uint64_t graph = 0;
   uint64_t node = 0;
-  std::vector<uint64_t> dependencies;
+  std::vector<Dependency> dependencies;
   std::shared_ptr<const Action> work;
-  uint64_t moved_child = 0;  // a graph that now belongs to this one
+  bool moves_child = false;  // the node takes over its child graph instead of copying it
 };
 
 struct EditNode {
-  enum class Change : uint8_t { kSetWork, kEnable, kDisable, kRemove };
+  enum class Change : uint8_t { kSetWork, kEnable, kDisable, kRemove, kMakeDeviceUpdatable };
   Change change;
   uint64_t exec = 0;  // 0 to edit the node in its own graph
   uint64_t node = 0;
@@ -250,11 +324,12 @@ struct ListNodes {
   uint64_t graph = 0;
   std::vector<uint64_t> nodes;
   uint64_t original = 0;  // the one node is this one's counterpart in a clone
+  bool are_roots = false;
 };
 
 struct EditEdges {
   uint64_t graph = 0;
-  std::vector<uint64_t> from;
+  std::vector<Dependency> from;
   std::vector<uint64_t> to;
   bool add = false;
 };
@@ -264,17 +339,23 @@ struct CopyGraph {
   Handle target;
   uint64_t source = 0;
   bool is_update = false;
+  bool frees_on_launch = false;
+  bool launches_from_device = false;
+};
+
+struct UploadGraph {
+  Handle graph;
 };
 
 struct LaunchGraph {
   Handle graph;
 };
 
-using Operation =
-    std::variant<Other, Create, Retain, Destroy, Allocate, Free, Transfer, Launch, HostFunction, HostFunctionStart,
-                 RecordEvent, WaitEvent, Synchronize, WaitUnseen, Marker, SetContext, SyncMemoryOperations,
-                 PrimaryContext, PeerAccess, SetAccess, SetPool, BeginCapture, EndCapture, UpdateCapture, AddNode,
-                 EditNode, ListNodes, EditEdges, CopyGraph, LaunchGraph>;
+using Operation = std::variant<Other, Create, Retain, Destroy, Allocate, Free, Transfer, Launch, HostFunction,
+                               HostFunctionStart, RecordEvent, WaitEvent, Synchronize, ImplicitWait, WaitUnseen, Marker,
+                               SetContext, SyncMemoryOperations, PrimaryContext, PeerAccess, SetAccess, SetPool,
+                               BeginCapture, EndCapture, UpdateCapture, InspectCapture, Conditional, AddNode, EditNode,
+                               ListNodes, EditEdges, CopyGraph, UploadGraph, LaunchGraph>;
 
 struct Action {
   Operation operation;

@@ -33,7 +33,8 @@ void decode_create(const trace::Call& call, std::vector<Action>& actions);
 Operation decode_allocate(const trace::Call& call);
 Operation decode_free(const trace::Call& call);
 Operation decode_set_access(const trace::Call& call);
-int device_of_location(trace::Bytes location);
+Operation decode_set_pool(const trace::Call& call);
+Allocate decode_allocation_node(const trace::Call& call, trace::Bytes parameters);
 
 // transfers.cpp; these add the arrays that they name to `handles`.
 Transfer decode_copy(const trace::Call& call, std::vector<Handle>& handles);
@@ -46,6 +47,6 @@ void decode_launch(const trace::Call& call, std::vector<Action>& actions);
 Launch decode_kernel_node(const trace::Call& call, trace::Bytes parameters);
 
 // graphs.cpp
-Operation decode_graph_call(const trace::Call& call);
+Operation decode_graph_call(const trace::Call& call, Action& action);
 
 }  // namespace cuvet::decode

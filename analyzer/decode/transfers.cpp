@@ -43,16 +43,29 @@ Transfer decode_struct(trace::Bytes bytes, std::vector<Handle>& handles) {
     from.z = c.srcZ, from.height = c.srcHeight;
     to.z = c.dstZ, to.height = c.dstHeight;
   }
+  if constexpr (requires { c.srcContext; }) {
+    for (CUcontext context : {c.dstContext, c.srcContext}) {
+      if (context != nullptr) handles.push_back({Kind::kContext, word(context)});
+    }
+  }
   Transfer transfer{Form::kCopy};
   add_side(to, shape, Access::kWrite, transfer, handles);
   add_side(from, shape, Access::kRead, transfer, handles);
   return transfer;
 }
 
+#if CUDA_VERSION >= 12080
+Transfer::Reading reading_of(CUmemcpySrcAccessOrder order) {
+  return order == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL ? Transfer::Reading::kDuringCall
+         : order == CU_MEMCPY_SRC_ACCESS_ORDER_ANY           ? Transfer::Reading::kAtAnyTime
+                                                             : Transfer::Reading::kInStreamOrder;
+}
+#endif
+
 Transfer decode_batch_3d([[maybe_unused]] trace::Bytes bytes, [[maybe_unused]] std::vector<Handle>& handles) {
   Transfer transfer{Form::kCopy};
 #if CUDA_VERSION >= 12080
-  for (const auto& copy : read_all<CUDA_MEMCPY3D_BATCH_OP>(bytes)) {
+  for (uint32_t index = 0; const auto& copy : read_all<CUDA_MEMCPY3D_BATCH_OP>(bytes)) {
     // With an array at one end, lengths count its elements. Counting bytes then covers at least the start.
     const bool has_array =
         copy.src.type == CU_MEMCPY_OPERAND_TYPE_ARRAY || copy.dst.type == CU_MEMCPY_OPERAND_TYPE_ARRAY;
@@ -65,6 +78,7 @@ Transfer decode_batch_3d([[maybe_unused]] trace::Bytes bytes, [[maybe_unused]] s
           type, nullptr, end->op.ptr.ptr, end->op.array.array, 0, 0, end->op.ptr.rowLength, 0, end->op.ptr.layerHeight};
       add_side(side, shape, end == &copy.dst ? Access::kWrite : Access::kRead, transfer, handles);
     }
+    transfer.batch.resize(transfer.ranges.size(), {index++, reading_of(copy.srcAccessOrder)});
   }
 #endif
   return transfer;
@@ -73,6 +87,23 @@ Transfer decode_batch_3d([[maybe_unused]] trace::Bytes bytes, [[maybe_unused]] s
 void add_batch(const trace::Call& call, Role role, Access access, size_t index, Transfer& transfer) {
   transfer.ranges.push_back(
       {read_as<uint64_t>(call.bytes(role), index), read_as<uint64_t>(call.bytes(Role::kSize), index), access});
+}
+
+Transfer decode_batch(const trace::Call& call) {
+  Transfer transfer{Form::kCopy};
+  auto reading = Transfer::Reading::kInStreamOrder;
+  [[maybe_unused]] const auto starts = read_all<uint64_t>(bytes_named(call, "attrsIdxs"));
+  [[maybe_unused]] size_t next = 0;
+  for (uint32_t i = 0; i < call.bytes(Role::kSize).size() / sizeof(uint64_t); ++i) {
+#if CUDA_VERSION >= 12080
+    if (next < starts.size() && starts[next] <= i)
+      reading = reading_of(read_as<CUmemcpyAttributes>(bytes_named(call, "attrs"), next++).srcAccessOrder);
+#endif
+    add_batch(call, Role::kWrites, Access::kWrite, i, transfer);
+    add_batch(call, Role::kReads, Access::kRead, i, transfer);
+    transfer.batch.resize(transfer.ranges.size(), {i, reading});
+  }
+  return transfer;
 }
 
 void add_linear(const trace::Call& call, Role role, Access access, Transfer& transfer) {
@@ -102,10 +133,7 @@ Transfer decode_copy(const trace::Call& call, std::vector<Handle>& handles) {
   } else if (type == "CUDA_MEMCPY3D_BATCH_OP[]") {
     transfer = decode_batch_3d(parameters, handles);
   } else if (call.function->variant == trace::Variant::kBatch) {
-    for (size_t i = 0; i < call.bytes(Role::kSize).size() / sizeof(uint64_t); ++i) {
-      add_batch(call, Role::kWrites, Access::kWrite, i, transfer);
-      add_batch(call, Role::kReads, Access::kRead, i, transfer);
-    }
+    transfer = decode_batch(call);
   } else {
     add_linear(call, Role::kWrites, Access::kWrite, transfer);
     add_linear(call, Role::kReads, Access::kRead, transfer);

@@ -53,6 +53,11 @@ void add_analysis_gaps(const rules::Session& session, ProcessSummary& summary) {
         text::with_commas(evicted)));
     summary.is_complete = false;
   }
+  const model::Omissions omissions = session.model().omissions();
+  for (const auto& [reason, count] : omissions.counts()) {
+    summary.remarks.push_back("gap: " + model::describe(reason, count));
+    summary.is_complete = false;
+  }
 }
 
 }  // namespace

@@ -1,94 +1,78 @@
 #include "analyzer/model/graph.h"
 
+#include <utility>
+
 namespace cuvet::model {
 namespace {
 
-std::shared_ptr<Graph> copy_within(const Graph& graph, size_t depth, const CopyBudget& budget) {
-  size_t size = graph.nodes.size();
-  for (const GraphNode& node : graph.nodes) size += node.dependencies.size();
-  if (depth == Graph::kMaxNesting || size > *budget) return std::make_shared<Graph>();
-  *budget -= size;
-  std::shared_ptr<Graph> copy(new Graph(graph), [size, budget](const Graph* dead) {
-    *budget += size;
-    delete dead;
-  });
-  copy->depth = 0;
-  for (GraphNode& node : copy->nodes) {
-    if (node.child != nullptr) node.child = copy_within(*node.child, depth + 1, budget);
-  }
-  return copy;
-}
-
-std::vector<uint32_t> topological_order(const Graph& graph) {
-  std::vector<size_t> unmet(graph.nodes.size());
-  std::vector<std::vector<uint32_t>> dependents(graph.nodes.size());
-  std::vector<uint32_t> order;
-  for (uint32_t node = 0; node < graph.nodes.size(); ++node) {
-    for (const uint32_t dependency : graph.nodes[node].dependencies) dependents[dependency].push_back(node);
-    unmet[node] = graph.nodes[node].dependencies.size();
-  }
-  // As close as the edges allow to the order in which the nodes were added.
-  for (uint32_t first = 0; first < graph.nodes.size(); ++first) {
-    if (unmet[first] != 0) continue;
-    size_t next = order.size();
-    for (order.push_back(first); next < order.size(); ++next) {
-      for (const uint32_t dependent : dependents[order[next]]) {
-        if (--unmet[dependent] == 0 && dependent < first) order.push_back(dependent);
-      }
-    }
-  }
-  return order;
-}
-
-uint32_t add_step(Plan& plan, const GraphNode* node, std::vector<uint32_t> after) {
-  plan.steps.push_back({node, std::move(after)});
-  return static_cast<uint32_t>(plan.steps.size() - 1);
-}
-
-// Returns the step that follows the whole graph.
-uint32_t flatten(const Graph& graph, uint32_t start, Plan& plan) {
-  std::vector<uint32_t> step_of(graph.nodes.size(), start);
-  std::vector<bool> has_dependent(graph.nodes.size());
-  uint32_t last = start;
-  for (const uint32_t index : topological_order(graph)) {
-    const GraphNode& node = graph.nodes[index];
-    std::vector<uint32_t> after;
-    for (const uint32_t dependency : node.dependencies) {
-      after.push_back(step_of[dependency]);
-      has_dependent[dependency] = true;
-    }
-    if (after.empty() || graph.is_order_unknown) after = {graph.is_order_unknown ? last : start};
-    last = add_step(plan, &node, std::move(after));
-    if (node.child != nullptr) last = flatten(*node.child, last, plan);
-    step_of[index] = last;
-  }
-  std::vector<uint32_t> leaves;
-  for (size_t index = 0; index < graph.nodes.size(); ++index) {
-    if (!has_dependent[index]) leaves.push_back(step_of[index]);
-  }
-  return leaves.size() <= 1 || graph.is_order_unknown ? last : add_step(plan, nullptr, std::move(leaves));
+bool has_slot(const Graph& graph, Slot slot) {
+  return slot.node < graph.nodes.size() && slot.child < graph.nodes[slot.node]->children.size();
 }
 
 }  // namespace
 
-std::shared_ptr<Graph> Graph::copy(const CopyBudget& budget) const { return copy_within(*this, 0, budget); }
-
-Plan Plan::of(const Graph& graph) {
-  Plan plan;
-  flatten(graph, add_step(plan, nullptr, {}), plan);
-  std::vector<uint32_t> tails{0};
-  for (uint32_t index = 1; index < plan.steps.size(); ++index) {
-    Step& step = plan.steps[index];
-    step.branch = static_cast<uint32_t>(tails.size());
-    for (const uint32_t earlier : step.after) {
-      const uint32_t branch = plan.steps[earlier].branch;
-      if (tails[branch] == earlier) step.branch = std::min(step.branch, branch);
-    }
-    if (step.branch == tails.size()) tails.emplace_back();
-    tails[step.branch] = index;
+Graph::~Graph() {
+  for (std::shared_ptr<GraphNode>& node : nodes) {
+    if (!node->children.empty()) release_without_recursion(std::move(node));
   }
-  plan.branches = static_cast<uint32_t>(tails.size());
-  return plan;
+}
+
+std::shared_ptr<Graph> Graph::unknown(Omission reason) {
+  auto graph = std::make_shared<Graph>();
+  graph->loss = reason;
+  graph->may_order_anything = true;
+  return graph;
+}
+
+Graph* GraphWriter::unshare(std::shared_ptr<Graph>& graph) const {
+  if (graph->loss == Omission::kGraphTooLarge) return nullptr;
+  if (graph.use_count() == 1) return graph.get();
+  const size_t size = graph->nodes.size();
+  if (size > *room_) {
+    graph = Graph::unknown(Omission::kGraphTooLarge);
+    return nullptr;
+  }
+  *room_ -= size;
+  graph.reset(new Graph(*graph), [size, room = room_](const Graph* dead) {
+    *room += size;
+    delete dead;
+  });
+  return graph.get();
+}
+
+Graph* GraphWriter::open(std::shared_ptr<Graph>& outermost, std::span<const Slot> path) const {
+  Graph* graph = unshare(outermost);
+  for (const Slot slot : path) {
+    if (graph == nullptr || !has_slot(*graph, slot)) return nullptr;
+    graph = unshare(open(graph->nodes[slot.node]).children[slot.child]);
+  }
+  return graph;
+}
+
+GraphNode& GraphWriter::open(std::shared_ptr<GraphNode>& node) {
+  if (node.use_count() > 1) node = std::make_shared<GraphNode>(*node);
+  return *node;
+}
+
+std::shared_ptr<Graph> graph_at(std::shared_ptr<Graph> outermost, std::span<const Slot> path) {
+  std::shared_ptr<Graph> graph = std::move(outermost);
+  for (const Slot slot : path) {
+    if (!has_slot(*graph, slot)) return nullptr;
+    graph = graph->nodes[slot.node]->children[slot.child];
+  }
+  return graph;
+}
+
+void release_without_recursion(std::shared_ptr<const void> part) {
+  thread_local std::vector<std::shared_ptr<const void>>* queued = nullptr;
+  if (queued != nullptr) return queued->push_back(std::move(part));
+  std::vector<std::shared_ptr<const void>> parts;
+  parts.push_back(std::move(part));
+  for (queued = &parts; !parts.empty();) {
+    const std::shared_ptr<const void> next = std::move(parts.back());
+    parts.pop_back();
+  }
+  queued = nullptr;
 }
 
 }  // namespace cuvet::model

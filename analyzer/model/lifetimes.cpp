@@ -44,6 +44,7 @@ Object Model::in_context(Kind kind, const Object* context, const Site& site) con
   object.device = domain->device;
   object.context = object.parent = domain->id;
   object.context_number = domain->name.number;
+  if (kind == Kind::kStream || kind == Kind::kContext) object.green = context->green;
   return object;
 }
 
@@ -66,8 +67,17 @@ void Model::end(const Object& object, const Site& site) {
     streams_.forget(*each);
     graphs_.forget(*each);
     contexts_.erase(each->id);
-    if (each->is_default_stream) default_streams_.erase({each->context, each->thread});
+    if (each->is_default_stream) default_streams_.erase({each->work_context(), each->thread});
   }
+}
+
+// The runtime can make and revive contexts through an interface that is not recorded. `dead` had the handle before.
+Object& Model::adopt_context(uint64_t handle, int device, const Object* dead) {
+  const bool was_primary = dead != nullptr && dead->is_primary;
+  Object& adopted = add_context(handle, was_primary ? dead->device : device, {});
+  adopted.is_primary = was_primary;
+  if (was_primary) primary_contexts_[adopted.device] = adopted.id;
+  return adopted;
 }
 
 const Object& Model::primary_context(int device) {
@@ -109,17 +119,26 @@ void Model::borrow_pool(const decode::Create& create, const Step& step) {
   if (if_alive(objects_.find(create.handle)) != nullptr) return;
   const Object* standard = create.device == kNoDevice ? nullptr : &pool_of_device(create.device, true);
   if (standard != nullptr && standard->handle == 0) return objects_.bind(*standard, create.handle.value);
-  add({.name = {Kind::kPool}, .handle = create.handle.value, .is_borrowed = true, .created = step.site});
+  add({.name = {Kind::kPool},
+       .handle = create.handle.value,
+       .placement = create.placement,
+       .is_borrowed = true,
+       .created = step.site});
+}
+
+const Object* Model::pool_of(const Step& step, const decode::Allocate& allocate) {
+  if (allocate.from.value != 0) return if_alive(objects_.find(allocate.from));
+  return step.device() == kNoDevice ? nullptr : &pool_of_device(step.device(), false);
 }
 
 void Model::create(const Step& step, const decode::Create& create) {
   const Kind kind = create.handle.kind;
   if (create.handle.value == 0 || kind == Kind::kMemory) return;
-  memory_operations_wait_ = memory_operations_wait_ || create.syncs_memory_operations;
   if (kind == Kind::kPool && create.is_borrowed) return borrow_pool(create, step);
   if (kind == Kind::kContext && !create.is_borrowed) {
     context_setters_[step.site.thread] = step.site;
-    return void(add_context(create.handle.value, create.device, step.site));
+    add_context(create.handle.value, create.device, step.site).syncs_memory_operations = create.syncs_memory_operations;
+    return;
   }
   const Object* parent = kind == Kind::kGraph ? nullptr : if_alive(objects_.find(create.parent));
   const Object* same = create.is_borrowed ? if_alive(objects_.find(create.handle)) : nullptr;
@@ -136,6 +155,7 @@ void Model::create(const Step& step, const decode::Create& create) {
   Object object = in_context(kind, context, step.site);
   object.handle = create.handle.value;
   object.size = create.size;
+  object.placement = create.placement;
   if (create.device != kNoDevice) object.device = create.device;
   if (parent != nullptr) object.parent = parent->id;
   object.label = create.name != 0 || parent == nullptr ? create.name : parent->label;
@@ -146,12 +166,13 @@ void Model::create(const Step& step, const decode::Create& create) {
   const bool is_numbered = kind == Kind::kTexture || kind == Kind::kSurface;
   const Object* namesake = is_numbered ? objects_.find(create.handle) : nullptr;
   object.is_shared = create.is_shared || (namesake != nullptr && (namesake->is_alive() || namesake->is_shared));
-  const Object& added = add(object);
+  Object& added = add(object);
+  if (kind == Kind::kGreenContext) added.green = added.id;
   if (kind != Kind::kGraph) return;
   if (create.is_borrowed) {
     graphs_.add_child_of_node(added, create.parent.value);
   } else {
-    graphs_.add(added, std::make_shared<Graph>());
+    graphs_.add(added, std::make_shared<GraphView>());
   }
 }
 
@@ -164,7 +185,9 @@ void Model::allocate(const Step& step, const decode::Allocate& allocate) {
   if (allocate.kind == MemoryKind::kIpc && same != nullptr && same->memory == MemoryKind::kIpc)
     return void(++objects_.edit(*same).references);
 
-  Object block = in_context(Kind::kMemory, step.context, step.node ? step.node : step.site);
+  // A module's variables lie in its own context, whichever one is current. A library has no context of its own.
+  const bool is_with_owner = is_lent && from != nullptr && from->context != ObjectId::kNone;
+  Object block = in_context(Kind::kMemory, is_with_owner ? from : step.context, step.node ? step.node : step.site);
   block.handle = allocate.address;
   block.size = allocate.size;
   block.memory = allocate.kind;
@@ -178,23 +201,24 @@ void Model::allocate(const Step& step, const decode::Allocate& allocate) {
     block.size = host->end() - allocate.host_address;
     block.parent = host->id;
   } else if (allocate.kind == MemoryKind::kPool) {
-    const Object* pool = allocate.from.value != 0    ? from
-                         : block.device == kNoDevice ? nullptr
-                                                     : &pool_of_device(block.device, false);
+    const Object* pool = pool_of(step, allocate);
     block.pool = pool != nullptr ? pool->id : ObjectId::kNone;
     block.device = pool != nullptr ? pool->device : kNoDevice;
+    if (pool != nullptr) block.placement = pool->placement;
   } else if (allocate.kind == MemoryKind::kMapping) {
     block.device = from != nullptr ? from->device : kNoDevice;
+    if (from != nullptr) block.placement = from->placement;
   } else if (allocate.kind == MemoryKind::kGraph || allocate.kind == MemoryKind::kReservation) {
     block.device = allocate.device;
+    block.placement = allocate.placement;
+    block.access = allocate.access;
   }
   add(block);
 }
 
 void Model::free(const Step& step, const decode::Free& free) {
   if (free.call_kind == MemoryKind::kMapping) {
-    for (const Object* block : objects_.blocks_in(free.address, free.size)) {
-      if (block->memory != MemoryKind::kMapping || !block->is_alive()) continue;
+    for (const Object* block : step.unmapped) {
       wait_for_device(block, step);
       end(*block, step.site);
     }

@@ -36,6 +36,9 @@ class Model {
   [[nodiscard]] const Graphs& graphs() const { return graphs_; }
   [[nodiscard]] const Scopes& scopes() const { return scopes_; }
 
+  // What the model could not follow so far. If there is anything, bugs may have been missed.
+  [[nodiscard]] Omissions omissions() const;
+
   // Whether work in `context` may dereference the block's addresses. True when in doubt.
   [[nodiscard]] bool can_access(const Object& context, const Object& block) const;
   // The call that last changed this thread's current context, if any.
@@ -45,17 +48,48 @@ class Model {
   // resolve.cpp
   void resolve(const decode::Action& action, Step& step);
   const Object* resolve_current(const trace::Call& call);
+  const Object* resolve_context(decode::Handle handle, const Step& step);
+  const Object& default_stream(const Object& context, uint32_t thread);
   const Object* resolve_stream(uint64_t handle, const Step& step);
   void resolve_uses(Step& step);
-  void resolve_arguments(const decode::Launch& launch, Step& step) const;
-  [[nodiscard]] const Object* event_or_graph_of(const Step& step) const;
+  void resolve_arguments(const decode::Launch& launch, Step& step);
+  void resolve_free(const decode::Free& free, Step& step);
+  const Object* look_up(decode::Handle handle);
+  [[nodiscard]] const Object* event_named(uint64_t handle, const Step& step) const;
 
   // model.cpp
   void apply(const Step& step);
-  void launch_graph(const Step& launch);
+
+  // waits.cpp
   void apply_ordering(const Step& step);
-  void after_transfer(const Step& step, const decode::Transfer& transfer);
+  void synchronize(const Step& step, const decode::Synchronize& wait);
+  void record_event(uint64_t handle, const Step& step, const Clock& clock);
+  void join_streams(std::span<const decode::Action> launches);
   void wait_for_device(const Object* object, const Step& step);
+
+  // transfers.cpp
+  void before_transfer(Step& step, const decode::Transfer& transfer);
+  void order_across_contexts(const Step& step, const decode::Transfer& transfer);
+  void after_transfer(const Step& step, const decode::Transfer& transfer);
+  [[nodiscard]] bool is_pageable(const Step& step, const MemoryUse& use) const;
+  [[nodiscard]] bool host_waits_for(const Step& step, const decode::Transfer& transfer) const;
+  [[nodiscard]] bool must_sync_memory_operations(const Step& step) const;
+  void set_sync_memory_operations(const Step& step, const decode::SyncMemoryOperations& setting);
+
+  // graph_calls.cpp
+  void capture(const Step& step);
+  void inspect_capture(const Step& step, const decode::InspectCapture& inspected);
+  void end_capture(const Step& step, const decode::EndCapture& ended);
+  void add_node(const Step& step, const decode::AddNode& node);
+  void edit_node(const Step& step, const decode::EditNode& edit);
+  void copy_graph(const Step& step, const decode::CopyGraph& copy);
+  void upload_graph(const Step& step, const Object* exec);
+  void launch_graph(const Step& launch, const Object* exec);
+  void run_plan(const Step& launch, const Plan& plan);
+  void free_previous_allocations(const Step& launch, const Plan& plan);
+  void run_node(const GraphNode& node, const decode::Action& action, const Step& launch);
+  [[nodiscard]] const Object* graph_named(uint64_t handle) const { return objects_.find({Kind::kGraph, handle}); }
+  [[nodiscard]] const Object* child_of(const decode::Action* work) const;
 
   // lifetimes.cpp
   Object& add(const Object& object);
@@ -65,6 +99,8 @@ class Model {
   void create(const Step& step, const decode::Create& create);
   void borrow_pool(const decode::Create& create, const Step& step);
   const Object& pool_of_device(int device, bool is_default);
+  const Object* pool_of(const Step& step, const decode::Allocate& allocate);
+  Object& adopt_context(uint64_t handle, int device, const Object* dead);
   const Object& primary_context(int device);
   void change_primary_context(const Step& step, const decode::PrimaryContext& change);
   void allocate(const Step& step, const decode::Allocate& allocate);
@@ -77,9 +113,10 @@ class Model {
   Step step_;
   Step node_step_;
 
+  Omissions omissions_;
   Objects objects_;
-  Streams streams_;
-  Graphs graphs_;
+  Streams streams_{omissions_};
+  Graphs graphs_{omissions_};
   Scopes scopes_;
   std::map<std::pair<ObjectId, uint32_t>, ObjectId>
       default_streams_;  // by context and thread; thread 0 is the legacy one
@@ -90,7 +127,8 @@ class Model {
   std::set<ObjectId> contexts_;
   std::unordered_map<uint32_t, Site> context_setters_;
   std::unordered_set<uint64_t> host_regions_;
-  bool memory_operations_wait_ = false;
+  std::set<int> syncing_devices_;  // those whose primary context has CU_CTX_SYNC_MEMOPS
+  bool unknown_memory_syncs_ = false;
   std::vector<const Object*> ended_;
 };
 

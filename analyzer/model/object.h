@@ -1,7 +1,6 @@
 // The things that the driver hands out.
 #pragma once
 
-#include <bitset>
 #include <string>
 
 #include "analyzer/decode/operation.h"
@@ -10,10 +9,12 @@
 
 namespace cuvet::model {
 
+using decode::DeviceSet;
 using decode::Handle;
 using decode::Kind;
 using decode::kNoDevice;
 using decode::MemoryKind;
+using decode::Placement;
 
 // A call, as findings refer to it.
 struct Site {
@@ -45,32 +46,21 @@ struct Death {
   Name with;  // the parent or the context
 };
 
-// Devices past the last bit count as having access.
-class DeviceSet {
- public:
-  [[nodiscard]] bool has(int device) const { return !fits(device) || bits_[static_cast<size_t>(device)]; }
-  void set(int device, bool value) {
-    if (fits(device)) bits_[static_cast<size_t>(device)] = value;
-  }
-
- private:
-  static bool fits(int device) { return device >= 0 && device < 64; }
-  std::bitset<64> bits_;
-};
-
 struct Object {
   ObjectId id{};
   Name name;
   uint64_t handle = 0;  // for memory, its address
   uint64_t size = 0;
   MemoryKind memory = MemoryKind::kDevice;
+  Placement placement = Placement::kDevice;
   int device = kNoDevice;
   // The context that it lives in. For a context, the one whose memory it shares: itself, unless it is green.
   ObjectId context{};
   uint64_t context_number = 0;
+  ObjectId green{};   // the green context that it is, stands for or was made in
   ObjectId parent{};  // it ends when this one does
   ObjectId pool{};
-  DeviceSet access;    // of a pool or a mapping
+  DeviceSet access;    // of a pool, a mapping or a graph's allocation
   uint32_t label = 0;  // ids in the trace
   uint32_t image = 0;
   uint32_t references = 1;
@@ -81,6 +71,7 @@ struct Object {
   bool is_default_stream = false;
   bool is_non_blocking = false;
   bool is_shared = false;
+  bool syncs_memory_operations = false;  // of a block or a created context
 
   Site created;  // empty if the trace does not show it
   std::optional<Death> death;
@@ -90,8 +81,15 @@ struct Object {
   [[nodiscard]] bool died_of(Death::Cause cause) const { return death && death->cause == cause; }
   [[nodiscard]] uint64_t end() const { return handle + std::min(std::max<uint64_t>(size, 1), UINT64_MAX - handle); }
   [[nodiscard]] bool is_host_memory() const {
-    return memory == MemoryKind::kPinned || memory == MemoryKind::kRegistered || memory == MemoryKind::kAlias;
+    return memory == MemoryKind::kPinned || memory == MemoryKind::kRegistered || memory == MemoryKind::kAlias ||
+           placement == Placement::kHost;
   }
+  [[nodiscard]] bool is_managed_memory() const {
+    return memory == MemoryKind::kManaged || placement == Placement::kManaged;
+  }
+  // The context that orders its work. A green context shares memory with its primary one, but has its own default
+  // streams and is waited for by itself.
+  [[nodiscard]] ObjectId work_context() const { return green != ObjectId::kNone ? green : context; }
 };
 
 std::string short_name(Name name);

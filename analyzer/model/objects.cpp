@@ -95,6 +95,16 @@ void Objects::displace_dead(Kind kind) {
   }
 }
 
+void Objects::forget_oldest_dead() {
+  std::erase_if(dead_, [&](ObjectId id) { return !all_.contains(id); });
+  for (; dead_.size() > kMaxDead; dead_.pop_front()) {
+    const Object& object = all_.at(dead_.front());
+    Span& span = forgotten_[static_cast<size_t>(object.kind())];
+    span = {std::min(span.begin, object.handle), std::max(span.end, object.end())};
+    displaced_.push_back(object.id);
+  }
+}
+
 void Objects::leave_parent(const Object& object) {
   if (const auto siblings = children_.find(object.parent); siblings != children_.end())
     siblings->second.erase(object.id);

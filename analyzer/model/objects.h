@@ -12,7 +12,7 @@ namespace cuvet::model {
 
 class Objects {
  public:
-  // Past this many, the oldest dead objects are forgotten, and so become unknown.
+  // At least this many dead objects are remembered. Older ones are forgotten, and so become unknown.
   static constexpr size_t kMaxDead = 200'000;
 
   [[nodiscard]] const Object* get(ObjectId id) const;
@@ -24,6 +24,12 @@ class Objects {
   [[nodiscard]] const Object* reservation_at(uint64_t address) const { return look_up(reservations_, address); }
   [[nodiscard]] std::vector<const Object*> blocks_in(uint64_t address, uint64_t size) const;
   [[nodiscard]] std::vector<const Object*> alive() const;  // oldest first
+
+  // Whether an unknown handle or address could be that of a dead object that was forgotten for lack of room.
+  [[nodiscard]] bool may_have_forgotten(Handle handle) const {
+    const Span& span = forgotten_[static_cast<size_t>(handle.kind)];
+    return handle.value >= span.begin && handle.value < span.end;
+  }
 
   // Gives it an id and a name. Whatever had its handle or overlaps its addresses is forgotten at the next tidy().
   Object& add(Object object);
@@ -39,7 +45,7 @@ class Objects {
   // Pointers to objects stay valid until this is called. `forgotten` sees each one that goes.
   template <class Forgotten>
   void tidy(Forgotten forgotten) {
-    for (; dead_.size() > kMaxDead; dead_.pop_front()) displaced_.push_back(dead_.front());
+    if (dead_.size() > kMaxDead + kMaxDead / 4) forget_oldest_dead();
     for (const ObjectId id : displaced_) {
       if (const Object* object = get(id)) forgotten(*object), erase(*object);
     }
@@ -50,10 +56,16 @@ class Objects {
   using Blocks = std::map<uint64_t, Object*>;
   using Handles = std::unordered_map<uint64_t, Object*>;
 
+  struct Span {
+    uint64_t begin = UINT64_MAX;
+    uint64_t end = 0;
+  };
+
   static const Object* look_up(const Blocks& blocks, uint64_t address);
   Blocks& blocks_for(const Object& block) { return block.memory == MemoryKind::kReservation ? reservations_ : blocks_; }
   void place_block(Object& block);
   void leave_parent(const Object& object);
+  void forget_oldest_dead();
   void erase(const Object& object);
 
   std::unordered_map<ObjectId, Object> all_;
@@ -64,7 +76,8 @@ class Objects {
   uint64_t lowest_ = UINT64_MAX;
   uint64_t highest_ = 0;
   std::unordered_map<ObjectId, std::set<ObjectId>> children_;
-  std::deque<ObjectId> dead_;
+  std::deque<ObjectId> dead_;  // oldest first; also holds ids that have been displaced since
+  std::array<Span, decode::kKindCount> forgotten_{};
   std::vector<ObjectId> displaced_;
   uint64_t last_id_ = 0;
 };

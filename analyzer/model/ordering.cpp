@@ -15,6 +15,12 @@ uint64_t Clock::tick_of(uint32_t timeline) const {
   return found != epochs.end() && found->timeline == timeline ? found->tick : 0;
 }
 
+Clock Clock::before(Epoch latest) const {
+  Clock earlier = *this;
+  for (Epoch& epoch : earlier.epochs) epoch.tick -= epoch == latest ? 1 : 0;
+  return earlier;
+}
+
 // A reused timeline goes on counting, so the epochs of its earlier user stay complete.
 Queue Ordering::new_queue() {
   if (free_.empty()) {
@@ -63,6 +69,7 @@ void Ordering::join(Clock& clock, const Clock& other) {
   const auto kept = merged_.end() - kMaxClockSize / 2;
   std::ranges::nth_element(merged_, kept, {}, [&](Epoch epoch) { return timelines_[epoch.timeline].last_used; });
   for (auto old = merged_.begin(); old != kept; ++old) complete_now(*old, {});
+  timelines_dropped_ += static_cast<uint64_t>(kept - merged_.begin());
   std::erase_if(clock.epochs, [&](Epoch epoch) { return is_complete(epoch); });
 }
 

@@ -24,6 +24,8 @@ struct Clock {
   Epoch unseen;  // a wait for something outside the trace; until it is complete, anything may come before this point
 
   [[nodiscard]] uint64_t tick_of(uint32_t timeline) const;
+  // The point just before `latest`, which is the last work that this one follows.
+  [[nodiscard]] Clock before(Epoch latest) const;
 };
 
 // The end of a timeline, where its next work goes.
@@ -39,7 +41,7 @@ struct Queue {
 class Ordering {
  public:
   // A longer clock counts its oldest work as complete. That can hide a race but never invent one.
-  static constexpr size_t kMaxClockSize = 256;
+  static constexpr size_t kMaxClockSize = 1024;
 
   Queue new_queue();
   void retire(const Queue& queue);
@@ -62,6 +64,8 @@ class Ordering {
   }
   // The call through which the host last learned of this timeline's progress.
   [[nodiscard]] const Site& completed_by(uint32_t timeline) const { return timelines_[timeline].completed_by; }
+  // How many timelines were counted as complete only to shorten a clock.
+  [[nodiscard]] uint64_t timelines_dropped() const { return timelines_dropped_; }
 
  private:
   struct Timeline {
@@ -86,6 +90,7 @@ class Ordering {
   std::multimap<uint64_t, Completion> pending_;
   std::vector<Epoch> merged_;
   uint64_t uses_ = 0;
+  uint64_t timelines_dropped_ = 0;
 };
 
 }  // namespace cuvet::model

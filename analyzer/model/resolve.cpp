@@ -21,26 +21,57 @@ const decode::Transfer* transfer_of(const Step& step) {
   return std::get_if<decode::Transfer>(&(work != nullptr && step.is_refused() ? work : step.action)->operation);
 }
 
+// Whether the operation takes a place in a stream, if it is given one.
+bool is_stream_work(const decode::Operation& operation) {
+  return std::visit(
+      []<class T>(const T& each) {
+        using namespace decode;
+        if constexpr (std::is_same_v<T, Allocate>) return each.kind == MemoryKind::kPool;
+        return std::is_same_v<T, Launch> || std::is_same_v<T, Transfer> || std::is_same_v<T, Free> ||
+               std::is_same_v<T, HostFunction> || std::is_same_v<T, RecordEvent> || std::is_same_v<T, WaitEvent> ||
+               std::is_same_v<T, WaitUnseen> || std::is_same_v<T, Marker> || std::is_same_v<T, CopyGraph> ||
+               std::is_same_v<T, UploadGraph> || std::is_same_v<T, LaunchGraph>;
+      },
+      operation);
+}
+
 }  // namespace
 
 const Object* Model::resolve_current(const trace::Call& call) {
   if (call.context == 0) return nullptr;
   const Object* context = objects_.find({Kind::kContext, call.context});
-  // The runtime can make and revive contexts through an interface that is not recorded.
-  if (context == nullptr || (!context->is_alive() && call.succeeded() && needs_live_context(call))) {
-    const bool was_primary = context != nullptr && context->is_primary;
-    Object& adopted = add_context(call.context, call.device, {});
-    adopted.is_primary = was_primary;
-    if (was_primary) primary_contexts_[adopted.device] = adopted.id;
-    return &adopted;
-  }
+  if (context == nullptr || (!context->is_alive() && call.succeeded() && needs_live_context(call)))
+    return &adopt_context(call.context, call.device, context);
   if (context->device == kNoDevice) objects_.edit(*context).device = call.device;
   return context;
 }
 
+// For a context that a successful call names, which shows that it is alive. A handle of 0 is the current one.
+const Object* Model::resolve_context(Handle handle, const Step& step) {
+  if (handle.value == 0) return step.current;
+  const Object* context = objects_.find(handle);
+  const bool is_unseen =
+      context == nullptr || (context->is_primary && context->death && context->death->site.time <= step.site.time);
+  return is_unseen && handle.kind == Kind::kContext ? &adopt_context(handle.value, kNoDevice, context) : context;
+}
+
+// Thread 0 stands for the legacy stream.
+const Object& Model::default_stream(const Object& context, uint32_t thread) {
+  ObjectId& id = default_streams_[{context.work_context(), thread}];
+  if (const Object* known = objects_.get(id); known != nullptr && known->is_alive()) return *known;
+  Object stream = in_context(Kind::kStream, &context, {});
+  stream.parent = context.work_context();
+  stream.handle = thread == 0 ? decode::kLegacyStream : decode::kPerThreadStream;
+  stream.thread = thread;
+  stream.is_borrowed = stream.is_default_stream = true;
+  const Object& added = add(stream);
+  id = added.id;
+  return added;
+}
+
 const Object* Model::resolve_stream(uint64_t handle, const Step& step) {
   if (handle > decode::kPerThreadStream) {
-    if (const Object* known = objects_.find({Kind::kStream, handle})) return known;
+    if (const Object* known = look_up({Kind::kStream, handle})) return known;
     if (!step.call->succeeded()) return nullptr;
     // Its context is not known, so nothing can be said about where its work runs.
     Object adopted = in_context(Kind::kStream, nullptr, {});
@@ -49,19 +80,16 @@ const Object* Model::resolve_stream(uint64_t handle, const Step& step) {
     return &add(adopted);
   }
   if (handle == 0 || step.current == nullptr || !step.current->is_alive()) return nullptr;
-  const uint32_t thread = handle == decode::kPerThreadStream ? step.site.thread : 0;
-  ObjectId& id = default_streams_[{step.current->context, thread}];
-  if (const Object* known = objects_.get(id); known != nullptr && known->is_alive()) return known;
-  Object stream = in_context(Kind::kStream, objects_.get(step.current->context), {});
-  stream.handle = handle;
-  stream.thread = thread;
-  stream.is_borrowed = stream.is_default_stream = true;
-  const Object& added = add(stream);
-  id = added.id;
-  return &added;
+  return &default_stream(*step.current, handle == decode::kPerThreadStream ? step.site.thread : 0);
 }
 
-void Model::resolve_arguments(const decode::Launch& launch, Step& step) const {
+const Object* Model::look_up(Handle handle) {
+  const Object* object = handle.kind == Kind::kMemory ? objects_.block_at(handle.value) : objects_.find(handle);
+  if (object == nullptr && objects_.may_have_forgotten(handle)) omissions_.add(Omission::kForgottenObject);
+  return object;
+}
+
+void Model::resolve_arguments(const decode::Launch& launch, Step& step) {
   const auto resolve_words = [&](uint32_t begin, uint32_t size, uint32_t parameter, bool may_be_whole) {
     const size_t end = std::min<size_t>(size_t{begin} + size, launch.arguments.size());
     for (uint32_t offset = (begin + 7) & ~7U; offset + 8 <= end; offset += 8) {
@@ -69,7 +97,7 @@ void Model::resolve_arguments(const decode::Launch& launch, Step& step) const {
       std::memcpy(&address, &launch.arguments[offset], sizeof address);
       const uint64_t region = address >> trace::kHostRegionBits;
       if (region == 0 || address >> 48 != 0) continue;
-      const Object* block = objects_.block_at(address);
+      const Object* block = look_up({Kind::kMemory, address});
       const bool is_pageable = block == nullptr && host_regions_.contains(region);
       if (block != nullptr || is_pageable)
         step.memory.push_back({address, block, nullptr, offset, parameter, may_be_whole && size == 8, is_pageable});
@@ -83,10 +111,12 @@ void Model::resolve_arguments(const decode::Launch& launch, Step& step) const {
 void Model::resolve_uses(Step& step) {
   step.handles.clear();
   step.memory.clear();
+  step.unmapped.clear();
+  step.is_staged_upload = false;
   step.target = nullptr;
   step.work_ = nullptr;
   for (const Handle handle : step.action->handles) {
-    if (const Object* object = objects_.find(handle)) step.handles.push_back(object);
+    if (const Object* object = look_up(handle)) step.handles.push_back(object);
   }
   if (const auto* destroy = step.as<decode::Destroy>()) step.target = objects_.find(destroy->handle);
   // Captured work names memory as it will be when the graph is launched.
@@ -95,29 +125,29 @@ void Model::resolve_uses(Step& step) {
     resolve_arguments(*launch, step);
   } else if (const auto* transfer = transfer_of(step)) {
     for (const decode::Range& range : transfer->ranges) {
-      if (!range.empty()) step.memory.push_back({range.address, objects_.block_at(range.address), &range});
+      if (!range.empty()) step.memory.push_back({range.address, look_up({Kind::kMemory, range.address}), &range});
     }
   } else if (const auto* free = step.as<decode::Free>()) {
-    step.target = objects_.block_at(free->address);
-    const bool is_stray = step.target == nullptr && step.is_refused() && free->call_kind != MemoryKind::kMapping;
-    const bool may_be_reservation = is_stray || free->call_kind == MemoryKind::kReservation;
-    if (const Object* reservation = may_be_reservation ? objects_.reservation_at(free->address) : nullptr)
-      step.target = reservation;
+    resolve_free(*free, step);
   }
 }
 
-const Object* Model::event_or_graph_of(const Step& step) const {
-  // A node keeps its event when the program destroys that, and another one may have the handle by now.
-  const auto event_of = [&](uint64_t handle) {
-    const Object* event = handle == 0 ? nullptr : objects_.find({Kind::kEvent, handle});
-    const bool is_lost = step.node && event != nullptr && (event->death || event->created.index > step.node.index);
-    return is_lost ? nullptr : event;
-  };
-  if (const auto* record = step.as<decode::RecordEvent>()) return event_of(record->event);
-  if (const auto* wait = step.as<decode::WaitEvent>()) return event_of(wait->event);
-  if (const auto* launch = step.as<decode::Launch>()) return event_of(launch->event);
-  const auto* graph = step.as<decode::LaunchGraph>();
-  return graph == nullptr ? nullptr : objects_.find(graph->graph);
+void Model::resolve_free(const decode::Free& free, Step& step) {
+  step.target = look_up({Kind::kMemory, free.address});
+  if (free.call_kind == MemoryKind::kMapping) {
+    for (const Object* block : objects_.blocks_in(free.address, free.size)) {
+      if (block->memory == MemoryKind::kMapping && block->is_alive()) step.unmapped.push_back(block);
+    }
+  } else if (free.call_kind == MemoryKind::kReservation || (step.target == nullptr && step.is_refused())) {
+    if (const Object* reservation = objects_.reservation_at(free.address)) step.target = reservation;
+  }
+}
+
+// A node keeps its event when the program destroys that, and another one may have the handle by now.
+const Object* Model::event_named(uint64_t handle, const Step& step) const {
+  const Object* event = handle == 0 ? nullptr : objects_.find({Kind::kEvent, handle});
+  const bool is_lost = step.node && event != nullptr && (event->death || event->created.index > step.node.index);
+  return is_lost ? nullptr : event;
 }
 
 void Model::resolve(const decode::Action& action, Step& step) {
@@ -129,26 +159,19 @@ void Model::resolve(const decode::Action& action, Step& step) {
                  : step.current != nullptr && action.stream <= decode::kPerThreadStream
                      ? objects_.get(step.current->context)
                      : nullptr;
-  const bool is_stream_work = std::visit(
-      []<class T>(const T& operation) {
-        using namespace decode;
-        if constexpr (std::is_same_v<T, Transfer>) return operation.form != Transfer::Form::kAdvice;
-        if constexpr (std::is_same_v<T, Allocate>) return operation.kind == MemoryKind::kPool;
-        return std::is_same_v<T, Launch> || std::is_same_v<T, Free> || std::is_same_v<T, HostFunction> ||
-               std::is_same_v<T, RecordEvent> || std::is_same_v<T, WaitEvent> || std::is_same_v<T, WaitUnseen> ||
-               std::is_same_v<T, Marker> || std::is_same_v<T, LaunchGraph>;
-      },
-      action.operation);
-  const bool is_queued = is_stream_work && step.stream != nullptr && step.stream->is_alive();
-  step.is_captured = is_queued && !graphs_.captures().empty() &&
+  const bool is_queued = step.stream != nullptr && step.stream->is_alive() && is_stream_work(action.operation);
+  const auto* wait = step.as<decode::WaitEvent>();
+  step.is_captured = is_queued && !graphs_.captures().empty() && step.as<decode::CopyGraph>() == nullptr &&
                      (graphs_.capture_of(step.stream) != nullptr ||
-                      (step.as<decode::WaitEvent>() != nullptr && graphs_.is_captured(event_or_graph_of(step))));
+                      (wait != nullptr && graphs_.is_captured(event_named(wait->event, step))));
   step.queue =
       is_queued && !step.is_captured && !step.is_refused() ? &streams_.enter(*step.stream, step.site) : nullptr;
   step.epoch = step.queue != nullptr ? streams_.ordering().advance(*step.queue) : Epoch{};
   // Work on a stream that was never seen created may be ordered by calls that were not seen either.
   if (step.queue != nullptr && step.stream->is_shared) step.queue->clock.unseen = step.epoch;
   resolve_uses(step);
+  if (const auto* transfer = step.as<decode::Transfer>(); transfer != nullptr && step.queue != nullptr)
+    before_transfer(step, *transfer);
 }
 
 void Model::look_at(const trace::Call& call, Observer& observer) {
@@ -159,14 +182,16 @@ void Model::look_at(const trace::Call& call, Observer& observer) {
 }
 
 bool Model::can_access(const Object& context, const Object& block) const {
-  if (context.device == kNoDevice || block.device == kNoDevice) return true;
+  if (context.device == kNoDevice || block.placement == Placement::kManaged) return true;
+  // A new mapping is closed to every device, wherever its memory came from.
+  if (block.memory == MemoryKind::kMapping) return block.access.has(context.device);
+  if (block.device == kNoDevice && block.placement == Placement::kDevice) return true;
   switch (block.memory) {
-    case MemoryKind::kMapping: return block.access.has(context.device);
     case MemoryKind::kPool: {
       const Object* pool = objects_.get(block.pool);
       return block.device == context.device || pool == nullptr || pool->access.has(context.device);
     }
-    case MemoryKind::kGraph: return block.device == context.device;
+    case MemoryKind::kGraph: return block.device == context.device || block.access.has(context.device);
     case MemoryKind::kDevice:
     case MemoryKind::kGlobal:
       return block.device == context.device || peers_.contains({context.context, block.context});

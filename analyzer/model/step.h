@@ -36,6 +36,8 @@ struct Work {
   StreamName stream;
   Epoch epoch;
   std::optional<decode::Launch> launch;
+  bool is_tentative = false;
+  bool is_staged_upload = false;
 };
 
 struct Step {
@@ -50,10 +52,15 @@ struct Step {
   const Object* target = nullptr;   // what a Destroy or a Free releases, or the block that its address lies in
   std::vector<const Object*> handles;
   std::vector<MemoryUse> memory;
+  std::vector<const Object*> unmapped;  // the live mappings that a Free of a range ends
 
   bool is_captured = false;  // it goes into a graph, and does not run now
   Queue* queue = nullptr;    // where it runs; null if it is no device work, or was refused
   Epoch epoch;
+  // A graph's node that may not run, or not at this point or with these arguments. It cannot prove an error.
+  bool is_tentative = false;
+  // A synchronous copy from pageable memory to a device. It returns once the driver has its own copy of the bytes.
+  bool is_staged_upload = false;
 
   template <class Operation>
   [[nodiscard]] const Operation* as() const {
@@ -73,8 +80,9 @@ struct Step {
   [[nodiscard]] const std::shared_ptr<const Work>& work() const {
     if (work_ == nullptr) {
       const auto* launch = as<decode::Launch>();
-      work_ = std::make_shared<const Work>(
-          Work{site, node, stream_name(), epoch, launch != nullptr ? std::optional(launch->kept()) : std::nullopt});
+      work_ = std::make_shared<const Work>(Work{site, node, stream_name(), epoch,
+                                                launch != nullptr ? std::optional(launch->kept()) : std::nullopt,
+                                                is_tentative, is_staged_upload});
     }
     return work_;
   }

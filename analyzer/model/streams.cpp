@@ -22,7 +22,12 @@ Queue& Streams::enter(const Object& stream, const Site& site) {
   const auto [entry, is_new] = streams_.try_emplace(stream.id);
   Stream& state = entry->second;
   if (is_new) state.queue = ordering_.new_queue();
-  Context& context = contexts_[stream.context];
+  if (stream.green != ObjectId::kNone) {
+    Context& primary = contexts_[stream.context];
+    primary.busy_greens.insert(stream.green);
+    if (!primary.barrier.epochs.empty()) ordering_.join(state.queue.clock, primary.barrier);
+  }
+  Context& context = contexts_[stream.work_context()];
   if (!std::exchange(state.is_busy, true)) context.busy.insert(stream.id);
   if (!context.barrier.epochs.empty()) ordering_.join(state.queue.clock, context.barrier);
   if (stream.is_non_blocking) return state.queue;
@@ -60,18 +65,27 @@ void Streams::wait(Queue& queue, const Object* event, const Site& site) {
 
 void Streams::wait_unseen(Queue& queue) { queue.clock.unseen = ordering_.advance(queue); }
 
-Clock Streams::work_of(Context& context) {
+Clock Streams::work_of(const Context& context) {
   Clock all = context.unlisted;
   ordering_.join(all, context.barrier);
   for (const ObjectId id : context.busy) ordering_.join(all, streams_.at(id).queue.clock);
+  for (const ObjectId green : context.busy_greens) ordering_.join(all, work_of(contexts_.at(green)));
   return all;
+}
+
+void Streams::mark_idle(Context& context) {
+  context.unlisted = work_of(context);
+  for (const ObjectId stream : std::exchange(context.busy, {})) streams_.at(stream).is_busy = false;
+  for (const ObjectId green : std::exchange(context.busy_greens, {})) mark_idle(contexts_.at(green));
 }
 
 void Streams::record_context(const Object& event, ObjectId context) { record(event, work_of(contexts_[context])); }
 
-void Streams::wait_context(ObjectId context, const Object* event) {
-  if (const Clock* clock = event == nullptr ? nullptr : clock_of(event->id))
-    ordering_.join(contexts_[context].barrier, *clock);
+void Streams::wait_context(ObjectId context, const Object* event, const Site& site) {
+  Queue waiting = ordering_.new_queue();
+  wait(waiting, event, site);
+  precede_context(waiting.clock, context);
+  ordering_.retire(waiting);
 }
 
 void Streams::host_waited(const Object& object, const Step& step) {
@@ -79,21 +93,23 @@ void Streams::host_waited(const Object& object, const Step& step) {
   const Clock* clock = object.kind() == Kind::kStream ? &enter(object, step.site).clock : clock_of(object.id);
   if (clock != nullptr)
     ordering_.complete(*clock, step.call->count > 1 ? step.call->enter : step.call->exit, step.site);
-  if (step.call->count > 1 && spins_.size() < kMaxSpins) spins_.push_back({object.id, step.site, step.call->exit});
+  if (step.call->count <= 1) return;
+  if (spins_.size() == kMaxSpins) return omissions_.add(Omission::kTooManyWaits);
+  spins_.push_back({object.id, step.site, step.call->exit});
 }
 
 void Streams::host_waited_for_context(ObjectId id, const Site& site, uint64_t until) {
   Context& context = contexts_[id];
-  // Another thread may wait for the context too before this wait is over; it must not be told less.
-  context.unlisted = work_of(context);
+  // The work stays on record, since another thread may wait for the context too before this wait is over.
+  mark_idle(context);
   ordering_.complete(context.unlisted, until, site);
-  for (const ObjectId stream : std::exchange(context.busy, {})) streams_.at(stream).is_busy = false;
 }
 
 void Streams::expect_host_function(uint64_t token, const Clock& clock, const Site& site) {
+  const bool is_full = host_functions_.size() == kMaxAwaitedHostFunctions;
+  if (token != 0 && is_full) omissions_.add(Omission::kTooManyWaits);
   // With no record of its start, it may tell the program at any time that the work before it is done.
-  if (token == 0 || host_functions_.size() == kMaxAwaitedHostFunctions)
-    return ordering_.complete(clock, site.time, site);
+  if (token == 0 || is_full) return ordering_.complete(clock, site.time, site);
   host_functions_[token] = {clock, site};
 }
 
@@ -104,11 +120,12 @@ void Streams::host_function_started(uint64_t token, uint64_t time) {
 
 void Streams::forget(const Object& object) {
   if (object.kind() == Kind::kEvent) events_.erase(object.id);
+  // A green context's entry stays, since its primary context may yet wait for its work.
   if (object.kind() == Kind::kContext) contexts_.erase(object.id);
   const auto stream = object.kind() == Kind::kStream ? streams_.extract(object.id) : decltype(streams_)::node_type{};
   if (stream.empty()) return;
   const Queue& queue = stream.mapped().queue;
-  if (const auto context = contexts_.find(object.context); context != contexts_.end()) {
+  if (const auto context = contexts_.find(object.work_context()); context != contexts_.end()) {
     if (context->second.busy.erase(object.id) != 0) ordering_.join(context->second.unlisted, queue.clock);
     if (context->second.blocking.erase(object.id) != 0) ordering_.join(context->second.destroyed_blocking, queue.clock);
   }

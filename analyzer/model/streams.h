@@ -4,12 +4,16 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "analyzer/model/omissions.h"
 #include "analyzer/model/step.h"
 
 namespace cuvet::model {
 
+// Contexts are named as Object::work_context() does. A primary context's work includes that of its green ones.
 class Streams {
  public:
+  explicit Streams(Omissions& omissions) : omissions_(omissions) {}
+
   [[nodiscard]] const Ordering& ordering() const { return ordering_; }
   Ordering& ordering() { return ordering_; }
 
@@ -23,7 +27,11 @@ class Streams {
   void wait(Queue& queue, const Object* event, const Site& site);
   void wait_unseen(Queue& queue);
   void record_context(const Object& event, ObjectId context);
-  void wait_context(ObjectId context, const Object* event);
+  void wait_context(ObjectId context, const Object* event, const Site& site);
+  // The queue's latest work follows all earlier work of the context.
+  void follow_context(Queue& queue, ObjectId context) { ordering_.join(queue.clock, work_of(contexts_[context])); }
+  // All later work of the context follows this point.
+  void precede_context(const Clock& clock, ObjectId context) { ordering_.join(contexts_[context].barrier, clock); }
 
   // The host has waited, from the step's start to `until`.
   void host_waited(const Object& stream_or_event, const Step& step);
@@ -42,6 +50,7 @@ class Streams {
     Clock destroyed_blocking;
     Clock barrier;  // what all later work waits for
     ObjectId legacy{};
+    std::unordered_set<ObjectId> busy_greens;
   };
   struct Stream {
     Queue queue;
@@ -55,9 +64,11 @@ class Streams {
     uint64_t until;
   };
 
-  Clock work_of(Context& context);
+  Clock work_of(const Context& context);
+  void mark_idle(Context& context);
   [[nodiscard]] const Clock* clock_of(ObjectId stream_or_event) const;
 
+  Omissions& omissions_;
   Ordering ordering_;
   std::unordered_map<ObjectId, Context> contexts_;
   std::unordered_map<ObjectId, Stream> streams_;

@@ -88,6 +88,8 @@ struct Observation {
   bool may_be_housekeeping = false;
   // A call that is missing from the trace could explain it.
   bool needs_whole_trace = false;
+  // It is about a graph's node that may not run, so it is no error unless the device then faults.
+  bool is_tentative = false;
 
   std::optional<BadArgument> bad_argument;
 

@@ -48,11 +48,16 @@ class Rule : public model::Observer {
   // facts, and may add to the observation.
   template <class Describe>
   ObservationId report(const Step& step, uint64_t variant, Describe describe) {
-    const uint64_t of_node = variant ^ uint64_t { step.node.stack } << 44;
-    return reporter.report(info, step.site, of_node, [&](Observation& observation) {
+    const uint64_t node = uint64_t{step.node.stack} * 2 + (step.is_tentative ? 1 : 0);
+    return reporter.report(info, step.site, variant ^ node << 43, [&](Observation& observation) {
       observation.claim.severity = info.severity;
       observation.claim.facts = describe(observation);
-      if (step.node) observation.related.push_back({"the graph's node", "recorded", step.node});
+      observation.is_tentative = step.is_tentative;
+      if (step.node) {
+        observation.related.push_back(
+            {step.is_tentative ? "the graph's node, which may not run this way" : "the graph's node", "recorded",
+             step.node});
+      }
     });
   }
 

@@ -81,6 +81,8 @@ void Session::grade_one(Observation& observation, Circumstances& circumstances) 
   Claim& claim = observation.claim;
   claim.excuse = circumstances.excuse_for(observation);
   rules_by_name_.at(claim.rule)->grade(observation, circumstances);
+  if (observation.is_tentative && !(observation.bad_argument && observation.bad_argument->fault_follows))
+    observation.at_most(Severity::kWarning);
   if (claim.excuse) claim.severity = Severity::kNote;
   if (circumstances.lacks_calls && observation.needs_whole_trace)
     claim.severity = claim.severity == Severity::kError ? Severity::kWarning : Severity::kNote;

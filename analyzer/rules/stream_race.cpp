@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "analyzer/accesses/batches.h"
 #include "analyzer/rules/rule.h"
 
 namespace cuvet::rules {
@@ -13,14 +14,19 @@ using accesses::Rivalry;
 // How many of a block's latest races are remembered, so that their repeats can be told from new ones.
 constexpr size_t kMaxRememberedRaces = 64;
 
+// Larger uploads were measured to land late. Smaller ones may too, but were never seen to.
+constexpr uint64_t kLargestPromptUpload = 64 << 10;
+
 // One of the two pieces of work.
 struct RaceSide {
   Form form;
   bool writes;
   Actor actor;
   std::optional<model::StreamName> stream;  // nothing for the host
+  bool is_automatic = false;
 
   [[nodiscard]] std::string name() const {
+    if (is_automatic) return "the automatic free before a graph's launch";
     if (form == Form::kKernel || actor.form == Actor::Form::kCall) return actor.text();
     return form == Form::kCopy     ? "a copy"
            : form == Form::kMemset ? "a memset"
@@ -44,6 +50,7 @@ struct Raced {
   Thing block;
   uint64_t offset;
   bool were_ever_ordered = false;
+  bool unmaps = false;
 
   [[nodiscard]] std::string earlier_place() const {
     return is_in_one_graph ? "another branch of the graph" : stream_text(earlier.stream.value_or(model::StreamName{}));
@@ -68,6 +75,7 @@ struct Raced {
       return "add an edge between the two nodes; in a capture, record an event after the first and wait for it before "
              "the second";
     }
+    if (unmaps) return fmt::format("wait for {} first; cuMemUnmap does not wait for the device", earlier_place());
     if (!later.stream) return fmt::format("wait for {} first, or free it there with cuMemFreeAsync", earlier_place());
     return fmt::format(
         "record an event on {} after call {}, and make {} wait for it before this call (cuEventRecord, "
@@ -76,10 +84,53 @@ struct Raced {
   }
 };
 
-// A pool nearly always has its memory ready at once, so using it early is wrong but rarely shows.
-Severity severity_of(const Rivalry& rivalry) {
-  const bool is_error = rivalry.conflict == accesses::Conflict::kCertain && rivalry.earlier.form != Form::kAllocation;
-  return is_error ? Severity::kError : Severity::kWarning;
+struct UploadHadNotLanded {
+  RaceSide upload;
+  RaceSide later;
+  uint64_t bytes;
+
+  [[nodiscard]] Words words() const {
+    const std::string place = stream_text(*later.stream);
+    return {fmt::format("{} from pageable memory can return before its bytes land, and {} on {} {} them unordered",
+                        upload.name(), later.name(), place, later.verb()),
+            fmt::format("wait for {} after the copy, or copy on {} with cuMemcpyAsync", stream_text(*upload.stream),
+                        place)};
+  }
+};
+
+struct CopiesDependOnEachOther {
+  std::string call;
+  accesses::DependentCopies copies;
+
+  [[nodiscard]] Words words() const {
+    return {fmt::format("one copy of {} {} memory that another writes, with no order between them", call,
+                        copies.do_both_write ? "writes" : "reads"),
+            "the copies of one batch run in any order: put these two in separate batches",
+            {fmt::format("copies {} and {} of the batch, counted from 0", copies.first, copies.second)}};
+  }
+};
+
+bool is_beyond_doubt(const Step& step, const Rivalry& rivalry) {
+  return rivalry.conflict == accesses::Conflict::kCertain && !step.is_tentative && !rivalry.earlier.actor->is_tentative;
+}
+
+Severity severity_of(const Step& step, const Rivalry& rivalry) {
+  // A pool nearly always has its memory ready at once, and an upload lands soon, so these rarely do harm. Unmapping
+  // was measured not to wait, but its documentation says that it may.
+  const bool is_milder =
+      rivalry.earlier.form == Form::kAllocation || rivalry.earlier.actor->is_staged_upload || !step.unmapped.empty();
+  return is_beyond_doubt(step, rivalry) && !is_milder ? Severity::kError : Severity::kWarning;
+}
+
+bool is_excused(const Step& step, const Rivalry& rivalry) {
+  const model::Work& first = *rivalry.earlier.actor;
+  // The kernels of a launch on several devices are meant to run together.
+  if (!step.node && first.site.index == step.site.index) return true;
+  // A free by the host counts only against work that uses the memory.
+  if (step.queue == nullptr) return rivalry.earlier.form == Form::kAllocation || first.is_staged_upload;
+  // An upload counts only against streams that the legacy stream does not order.
+  return first.is_staged_upload && !step.stream->is_non_blocking && step.stream->green == model::ObjectId::kNone &&
+         step.stream->context == first.stream.context;
 }
 
 uint64_t origin_of(const model::Work& work) { return uint64_t{work.node.stack} << 32 | work.site.stack; }
@@ -93,6 +144,19 @@ class StreamRace : public Rule {
       const std::span<const Rivalry> rivalries = history_.rivals_of(block->id, operand, accesses::clock_of(step));
       if (!rivalries.empty()) report_races(step, *block, rivalries);
     }
+    const auto* transfer = step.as<decode::Transfer>();
+    if (transfer == nullptr || step.queue == nullptr) return;
+    if (const auto copies = accesses::dependent_copies(*transfer))
+      report(step, 0, [&](Observation&) { return CopiesDependOnEachOther{step.call->function->name, *copies}; });
+  }
+
+  // The user cannot change a library's own upload, and one that small is not known to do harm.
+  void grade(Observation& observation, Circumstances& circumstances) override {
+    if (!observation.claim.facts.is<UploadHadNotLanded>()) return;
+    const Caller& caller = circumstances.caller_of(observation.site);
+    const bool is_small = observation.claim.facts.as<UploadHadNotLanded>().bytes <= kLargestPromptUpload;
+    if (caller.party == Party::kNvidia || (is_small && caller.party != Party::kUser))
+      observation.at_most(Severity::kNote);
   }
 
   void ended(const Object& object) override { reported_.erase(object.id); }
@@ -110,12 +174,11 @@ class StreamRace : public Rule {
   void report_races(const Step& step, const Object& block, std::span<const Rivalry> rivalries) {
     std::vector<const Rivalry*> ranked;
     for (const Rivalry& rivalry : rivalries) {
-      // cuMemFree of pool memory that was never used is no race with its allocation.
-      if (rivalry.earlier.form != Form::kAllocation || step.queue != nullptr) ranked.push_back(&rivalry);
+      if (!is_excused(step, rivalry)) ranked.push_back(&rivalry);
     }
-    std::ranges::stable_sort(ranked, std::greater(), [](const Rivalry* each) {
+    std::ranges::stable_sort(ranked, std::greater(), [&](const Rivalry* each) {
       const model::Work& work = *each->earlier.actor;
-      return std::tuple(severity_of(*each), work.site.index, work.epoch.tick, each->earlier.writes(),
+      return std::tuple(severity_of(step, *each), work.site.index, work.epoch.tick, each->earlier.writes(),
                         each->later.writes());
     });
     std::set<uint64_t> origins;
@@ -126,7 +189,8 @@ class StreamRace : public Rule {
 
   void report_race(const Step& step, const Object& block, const Rivalry& rivalry) {
     const model::Work& first = *rivalry.earlier.actor;
-    const Severity severity = severity_of(rivalry);
+    if (first.is_staged_upload) return report_upload(step, block, rivalry);
+    const Severity severity = severity_of(step, rivalry);
     std::vector<Reported>& reported = reported_[block.id];
     const auto cause =
         std::ranges::find_if(reported, [&](const Reported& each) { return explains(each, step, rivalry); });
@@ -144,11 +208,28 @@ class StreamRace : public Rule {
     reported.push_back({id, severity, step.site.index, first.epoch, rivalry.later.bytes()});
   }
 
+  // The finding points at the upload, since that is where the program wrongly takes the bytes to have arrived.
+  void report_upload(const Step& step, const Object& block, const Rivalry& rivalry) {
+    const model::Work& upload = *rivalry.earlier.actor;
+    const uint64_t bytes = rivalry.earlier.bytes().bytes();
+    const uint64_t variant = bytes > kLargestPromptUpload ? 2 : 1;
+    reporter.report(info, upload.site, variant, [&](Observation& observation) {
+      const UploadHadNotLanded facts{side_of(rivalry.earlier, upload), side_of(rivalry.later, *step.work()), bytes};
+      const std::string about = fmt::format("{} on {}", facts.later.name(), stream_text(step.stream_name()));
+      if (step.node) observation.related.push_back({about, "recorded in a graph", step.node, Role::kOtherSide});
+      observation.related.push_back({about, "submitted", step.site, Role::kOtherSide});
+      add_history(observation, model, block);
+      observation.claim.severity = Severity::kWarning;
+      observation.claim.facts = facts;
+      observation.needs_whole_trace = true;
+    });
+  }
+
   // One missing wait gives one finding, not one for each later use of the same work or the same bytes.
   static bool explains(const Reported& reported, const Step& step, const Rivalry& rivalry) {
     const model::Work& first = *rivalry.earlier.actor;
     if (reported.earlier.timeline != first.epoch.timeline || first.site.index > reported.call) return false;
-    return reported.severity >= severity_of(rivalry) &&
+    return reported.severity >= severity_of(step, rivalry) &&
            (reported.call == step.site.index || reported.earlier == first.epoch ||
             accesses::overlap(reported.bytes, rivalry.later.bytes()));
   }
@@ -167,10 +248,12 @@ class StreamRace : public Rule {
         side_of(rivalry.later, *step.work()),
         first.site.index,
         step.node && first.site.index == step.site.index,
-        rivalry.conflict == accesses::Conflict::kCertain || rivalry.earlier.form == Form::kAllocation,
+        is_beyond_doubt(step, rivalry) || rivalry.earlier.form == Form::kAllocation,
         Thing(block),
         std::max({rivalry.earlier.bytes().address, rivalry.later.bytes().address, block.handle}) - block.handle};
     if (step.queue == nullptr) raced.later.stream.reset();
+    if (const auto* free = step.as<decode::Free>()) raced.later.is_automatic = free->is_automatic;
+    raced.unmaps = !step.unmapped.empty();
     const std::string about = fmt::format("{} on {}", raced.earlier.name(), raced.earlier_place());
     if (first.node) observation.related.push_back({about, "recorded in a graph", first.node, Role::kOtherSide});
     if (!raced.is_in_one_graph) observation.related.push_back({about, "submitted", first.site, Role::kOtherSide});

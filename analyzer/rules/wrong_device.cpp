@@ -10,12 +10,12 @@ struct UsedForeignMemory {
   decode::Access access;
   int device;
   MemoryKind memory;
-  int owner;  // the memory's device
+  int owner;  // the memory's device; none if it is the host's, or was imported
 
   [[nodiscard]] Words words() const {
-    if (owner == device) {
-      return {.message =
-                  fmt::format("{} {} a mapping that device {} has no access to", actor.text(), verb_of(access), device),
+    if (owner == device || owner == model::kNoDevice) {
+      return {.message = fmt::format("{} {} {} that device {} has no access to", actor.text(), verb_of(access),
+                                     memory == MemoryKind::kMapping ? "a mapping" : "memory from a host pool", device),
               .help = how_to_grant(),
               .names_devices = true};
     }
@@ -30,7 +30,10 @@ struct UsedForeignMemory {
     switch (memory) {
       case MemoryKind::kPool: return fmt::format("give device {} access to the pool with cuMemPoolSetAccess", device);
       case MemoryKind::kMapping: return fmt::format("give device {} access with cuMemSetAccess", device);
-      case MemoryKind::kGraph: return fmt::format("list device {} in the allocation node's access descriptors", device);
+      case MemoryKind::kGraph:
+        return fmt::format(
+            "give device {} access to the pool before the capture, or in the allocation node's access descriptors",
+            device);
       default: return fmt::format("enable peer access from device {} with cuCtxEnablePeerAccess", device);
     }
   }

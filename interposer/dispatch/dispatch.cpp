@@ -184,6 +184,8 @@ bool is_plain_getter(const Call& call) {
   const CallClass call_class = call.function.call_class;
   if (call_class != CallClass::kGetter && call_class != CallClass::kProbe && call_class != CallClass::kLookUp)
     return false;
+  // The analyzer needs to know at which point of a capture the program was given its graph and nodes.
+  if (call.function.variant == trace::Variant::kCapture && call.thread.process().captures.any()) return false;
   const uint8_t stream = call.function.stream_field;
   return stream == trace::kNoArgument ||
          call.thread.process().driver.is_live_stream(call.argument(call.function.fields[stream].argument));

@@ -51,6 +51,30 @@ void put_launch_attributes(Call& call, const FieldSpec& field, uintptr_t address
   put_memory(call, field, reinterpret_cast<uintptr_t>(config.attrs), config.numAttrs);
 }
 
+// Unless the stream is being captured, the driver leaves these outputs as they were.
+void put_capture_frontier(Call& call, const FieldSpec& field, uintptr_t address) {
+  uint64_t nodes = 0;
+  uint64_t count = 0;
+  if (call.value(trace::Role::kValue) == CU_STREAM_CAPTURE_STATUS_ACTIVE &&
+      call.memory.read(address, &nodes, sizeof nodes))
+    call.memory.read(call.argument(field.count), &count, sizeof count);
+  put_memory(call, field, nodes, count);
+}
+
+void put_node_list(Call& call, const FieldSpec& field, uintptr_t address) {
+  CUgraphNodeParams node{};
+  if (call.type(trace::Role::kParameters) == "CUgraphNodeParams") {
+    call.memory.read(address, &node, sizeof node);
+  } else if (call.memory.read(address, &node.alloc, sizeof(CUDA_MEM_ALLOC_NODE_PARAMS))) {
+    node.type = CU_GRAPH_NODE_TYPE_MEM_ALLOC;
+  }
+  if (field.source == Source::kAllocationAccess && node.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
+    return put_memory(call, field, reinterpret_cast<uintptr_t>(node.alloc.accessDescs), node.alloc.accessDescCount);
+  if (field.source == Source::kConditionalBodies && node.type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
+    return put_memory(call, field, reinterpret_cast<uintptr_t>(node.conditional.phGraph_out), node.conditional.size);
+  put_memory(call, field, address, 0);
+}
+
 [[gnu::noinline]] void put_field(Call& call, const FieldSpec& field) {
   Payload& payload = call.thread.payload;
   const uint64_t argument = call.argument(field.argument);
@@ -72,6 +96,9 @@ void put_launch_attributes(Call& call, const FieldSpec& field, uintptr_t address
     case Source::kTextList: return put_text_list(call, argument, call.count(field));
     case Source::kImage: return void(payload.number(call.image = image_id(call, field)));
     case Source::kLaunchAttributes: return put_launch_attributes(call, field, argument);
+    case Source::kCaptureFrontier: return put_capture_frontier(call, field, argument);
+    case Source::kConditionalBodies:
+    case Source::kAllocationAccess: return put_node_list(call, field, argument);
     case Source::kArguments: return put_launch_arguments(call, field);
     case Source::kNodeArguments:
     case Source::kAnyNodeArguments:

@@ -15,6 +15,8 @@ constexpr uint32_t kEvictionsPerSalt = 2048;
   Slot seen{};
   seen.function = fields.size() <= kMaxValues ? function : 0;
   for (size_t i = 0; i < fields.size() && seen.function != 0; ++i) {
+    // This list is empty here, since the call is no plain getter during a capture.
+    if (fields[i].source == Source::kCaptureFrontier) continue;
     if (fields[i].source == Source::kTextPointee) {
       // A string that the driver owns is compared by its address, which holds only until a module is unloaded.
       seen.epoch = thread.process().kernels.epoch();

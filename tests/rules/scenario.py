@@ -12,11 +12,12 @@ BINDINGS = os.path.join(os.path.dirname(os.path.abspath(__file__)), "cuda/bindin
 FINISHED = "the scenario ran to its end"
 
 
-def scenario(*, cases=None, devices=1, leaks="none", options=(), says=(), notes=None, dies=False):
+def scenario(*, cases=None, devices=1, leaks="none", options=(), says=(), notes=None, dies=False, gap=None):
     """Marks a function, which starts on device 0.
 
     With `cases`, a list of names, it runs once with each. The text report must hold all of `says`. `notes` lists the
     rules of the notes other than the primary context's, and `dies` allows the process to end early.
+    With `gap` the trace must be incomplete for a reason that holds this text, and otherwise the analysis must miss nothing.
     """
     return lambda function: function
 

@@ -13,6 +13,23 @@ int cuIpcOpenEventHandle(uint64_t* event) { return give(event, 0x3000); }
 int cuIpcOpenMemHandle_v2(uint64_t* address) { return give(address, 0x200000000); }
 int cuTexObjectCreate(uint64_t* texture) { return give(texture, 1); }
 
+// Graphs larger than the simulated driver should have to hold.
+static uint64_t last_handle = 0x10000;
+int cuGraphCreate(uint64_t* graph) { return give(graph, ++last_handle); }
+int cuGraphAddChildGraphNode(uint64_t* node) { return give(node, ++last_handle); }
+int cuGraphAddEmptyNode(uint64_t* node) { return give(node, ++last_handle); }
+int cuGraphAddMemsetNode(uint64_t* node) { return give(node, ++last_handle); }
+int cuGraphInstantiateWithFlags(uint64_t* executable) { return give(executable, ++last_handle); }
+int cuGraphLaunch(void) { return 0; }
+int cuMemBatchDecompressAsync(void) { return 0; }
+int cuModuleLoadData(uint64_t* module) { return give(module, ++last_handle); }
+int cuModuleUnload(void) { return 0; }
+
+int cuModuleEnumerateFunctions(uint64_t* functions, unsigned count) {
+  for (unsigned i = 0; i < count; ++i) functions[i] = ++last_handle;
+  return 0;
+}
+
 int cuDestroyExternalMemory(void) { return 0; }
 int cuDestroyExternalSemaphore(void) { return 0; }
 int cuEventRecord(void) { return 0; }

@@ -15,13 +15,15 @@ KINDS = {
     "managed": (f"cu.MemAllocManaged(OUT, {SIZE}, 1)", "MemFree({})"),
     "pinned": ("pinned()", "MemFreeHost({})"),
     "pooled": (f"cu.MemAllocAsync(OUT, {SIZE}, 0)", "MemFreeAsync({}, 0)"),
+    "managed_pool": (f"cu.MemAllocFromPoolAsync(OUT, {SIZE}, managed_pool, 0)", "MemFreeAsync({}, 0)"),
+    "host_pool": (f"cu.MemAllocFromPoolAsync(OUT, {SIZE}, host_pool, 0)", "MemFreeAsync({}, 0)"),
     "stream": ("stream(blocking=True)", "StreamDestroy({})"),
     "event": ("event()", "EventDestroy({})"),
     "module": ("cu.ModuleLoadData(OUT, PTX)", "ModuleUnload({})"),
     "array": ("array()", "ArrayDestroy({})"),
     "graph": ("cu.GraphCreate(OUT, 0)", "GraphDestroy({})"),
 }
-MEMORY = ("plain", "managed", "pinned", "pooled")
+MEMORY = ("plain", "managed", "pinned", "pooled", "managed_pool", "host_pool")
 HANDLES = ("stream", "event", "module", "array", "graph")
 
 
@@ -33,6 +35,8 @@ class Author(Program):
         self.device = 1
         self.add("contexts, modules = zip(*[(use_device(device), current_module[0]) for device in (0, 1)])")
         self.add("for context in contexts: cu.CtxSetCurrent(context), cu.MemFree(alloc())")
+        self.add("managed_pool, host_pool = pool(managed=True), pool(on_host=True)")
+        self.add("cu.MemPoolSetAccess(host_pool, access(0) + access(1), 2)")
 
     def create(self, kinds=tuple(KINDS)):
         kind = self.random.choice(kinds)
@@ -64,9 +68,21 @@ class Author(Program):
             f"cu.MemcpyHtoAAsync({self.pick('array').name}, 0, pageable(), 64, {s})",
             f"cu.StreamBeginCapture({s}, 0); launch('copy', {p}, {q}, on={s}); x = end_capture({s}); "
             f"cu.GraphLaunch(x, {s}); cu.GraphExecDestroy(x)",
+            f"g = cu.GraphCreate(OUT, 0); add_kernel(add_conditional(g)[1][0], 'copy', {p}, {q}); x = instantiate(g); "
+            f"cu.GraphDestroy(g); cu.GraphUpload(x, {s}); cu.GraphLaunch(x, {s}); cu.GraphExecDestroy(x)",
+            f"g, c = cu.GraphCreate(OUT, 0), cu.GraphCreate(OUT, 0); add_moved_child(g, c); add_kernel(c, 'read', {p}); "
+            f"x = instantiate(g); cu.GraphDestroy(g); cu.GraphLaunch(x, {s}); cu.GraphExecDestroy(x)",
+            f"cu.MemcpyHtoD({p}, pageable(), {SIZE}); launch('read', {p}, on={s})",
         ]
         self.add(self.random.choice(choices))
         self.add(f"cu.EventRecord({self.pick('event').name}, 0)")
+
+    def copy_between_devices(self):
+        source = self.pick("plain").name
+        self.add(f"launch('write', {source})")
+        self.switch_device()
+        target = self.pick("plain").name
+        self.add(f"cu.Memcpy({target}, {source}, {SIZE}); launch('write', {target})")
 
     def probe(self):
         done = self.pick("event").name
@@ -79,7 +95,7 @@ class Author(Program):
     def steps(self, count):
         moves = [self.create, self.release, self.release, self.work, self.work, self.work, self.probe]
         for _ in range(count):
-            self.random.choice([*moves, self.switch_device, self.dead_argument])()
+            self.random.choice([*moves, self.switch_device, self.dead_argument, self.copy_between_devices])()
 
     def finish(self):
         for _ in range(2):
@@ -87,6 +103,7 @@ class Author(Program):
                 self.release(item)
             self.add(f"cu.ModuleUnload(modules[{self.device}])")
             self.switch_device()
+        self.add("cu.MemPoolDestroy(managed_pool), cu.MemPoolDestroy(host_pool)")
 
     def plant(self, rule):
         """Returns the line of the mistake."""

@@ -69,6 +69,11 @@ def test_scenario(source, function, case, settings, tmp_path):
     assert as_one_line(entry, outline(result.findings)) == as_one_line(entry, expected), result.stderr
     for text in settings.get("says", ()):
         assert text in result.stderr
+    if gap := settings.get("gap"):
+        assert gap in result.stderr
+        assert not result.report["summary"]["complete"]
+    else:
+        assert "gap: " not in result.stderr
     if "notes" in settings:
         notes = [f for f in result.report["findings"] if f["severity"] == "note" and "primary" not in f["message"]]
         assert [note["rule"] for note in notes] == settings["notes"]

@@ -77,7 +77,7 @@ BLOCKS = {
     "pinned": lambda: (pinned(), cu.MemFreeHost),
     "registered": lambda: (registered(), cu.MemHostUnregister),
     "pool": lambda: (cu.MemAllocAsync(OUT, 64, 0), lambda p: cu.MemFreeAsync(p, 0)),
-    "mapping": lambda: (mapped(), lambda p: cu.MemUnmap(p, PAGE)),
+    "mapping": lambda: (mapped(), lambda p: (cu.CtxSynchronize(), cu.MemUnmap(p, PAGE))),
 }
 
 

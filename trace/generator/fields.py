@@ -58,6 +58,16 @@ def kernel_argument_fields(function: Function, index: int, entry: Entry) -> list
     return []
 
 
+def node_list_fields(function: Function, index: int, entry: Entry) -> list[Field]:
+    """The arrays that the parameters of a new graph node point to."""
+    kind = function.parameters[index].type if entry.call_class == "add-node" else ""
+    access = Field(
+        "accessDescs", "CUmemAccessDesc[]", "Bytes", "AllocationAccess", False, index, "sizeof(CUmemAccessDesc)"
+    )
+    bodies = Field("phGraph_out", "CUgraph[]", "Bytes", "ConditionalBodies", True, index, "8")
+    return {"CUgraphNodeParams": [access, bodies], "CUDA_MEM_ALLOC_NODE_PARAMS": [access]}.get(kind, [])
+
+
 def own_fields(function: Function, index: int, entry: Entry, toolkit: Toolkit) -> list[Field]:
     parameter = function.parameters[index]
     name, stars = parameter.name, parameter.stars
@@ -78,6 +88,12 @@ def own_fields(function: Function, index: int, entry: Entry, toolkit: Toolkit) -
         return [Field(name, parameter.type, scalar_encoding(parameter.type, toolkit), "Value", False, index, size)]
     if hint == "address":
         return address
+    if hint == "in-unsigned":
+        return [Field(name, "unsigned int", "Unsigned", "Pointee", False, index, "4")]
+    if hint == "frontier":
+        return [
+            Field(name, "CUgraphNode[]", "Bytes", "CaptureFrontier", True, index, "8", position["numDependencies_out"])
+        ]
     if hint in ("image", "out-image"):
         sized = next((position[size] for size in entry.roles.get("size", [])), NO_ARGUMENT)
         return [Field(name, "", "Image", "Image", hint == "out-image", index, count=sized)]
@@ -107,4 +123,5 @@ def fields_of(function: Function, entry: Entry, toolkit: Toolkit) -> list[Field]
     fields: list[Field] = []
     for index in range(len(function.parameters)):
         fields += own_fields(function, index, entry, toolkit) + kernel_argument_fields(function, index, entry)
+        fields += node_list_fields(function, index, entry)
     return fields

@@ -30,7 +30,9 @@ def add_item(entry: Entry, item: str) -> None:
         entry.roles[role[1]] = role[2].split("|")
     elif array := re.fullmatch(r"(\w+)\[(\*?)(\w+)\](>?)", item):
         entry.arrays[array[1]] = Array(array[3], bool(array[2]), bool(array[4]))
-    elif hint := re.fullmatch(r"(\w+):(address|in|in-out|out-text|image|out-image|flags-\w+)", item):
+    elif hint := re.fullmatch(
+        r"(\w+):(address|in|in-out|in-unsigned|frontier|(?:out-)?image|out-text|flags-\w+)", item
+    ):
         entry.hints[hint[1]] = hint[2]
     else:
         raise ValueError(f"cannot read '{item}'")

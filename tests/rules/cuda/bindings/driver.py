@@ -96,6 +96,22 @@ def launch(function, *arguments, on=0, api=cu):
     return api.LaunchKernel(function, 1, 1, 1, 32, 1, 1, 0, on, parameters(arguments), None)
 
 
+def launch_with_events(name, *arguments, on, started=None, programmatic=None):
+    given = [(12, started), (7, programmatic)]
+    attributes = [words(number, handle).ljust(72, b"\0") for number, handle in given if handle]
+    config = struct.pack("7I4x3Q", 1, 1, 1, 32, 1, 1, 0, on, address_of(b"".join(attributes)), len(attributes))
+    cu.LaunchKernelEx(config, kernel(name), parameters(arguments), None)
+
+
+def launch_together(*launches, flags=0):
+    """Each launch is a function, a stream and the arguments."""
+    entries = [
+        struct.pack("Q7I4x2Q", function, 1, 1, 1, 32, 1, 1, 0, on, address_of(words(*parameters(arguments))))
+        for function, on, *arguments in launches
+    ]
+    cu.LaunchCooperativeKernelMultiDevice(b"".join(entries), len(entries), flags)
+
+
 def alloc(size=4 * KIB):
     return cu.MemAlloc(OUT, size)
 
@@ -151,8 +167,10 @@ def texture(source, api=cu):
     return api.TexObjectCreate(OUT, resource(source), bytes(104), None)
 
 
-def pool(device=0):
-    return cu.MemPoolCreate(OUT, struct.pack("4i", 1, 0, 1, device).ljust(88, b"\0"))
+def pool(device=0, on_host=False, managed=False):
+    return cu.MemPoolCreate(
+        OUT, struct.pack("4i", 2 if managed else 1, 0, 2 if on_host else 1, device).ljust(88, b"\0")
+    )
 
 
 def access(device, flags=3):
@@ -196,6 +214,16 @@ def copy_batch(to, source, size, on, api=cu):
     return api.MemcpyBatchAsync([to], [source], [size], 1, words(1, 0, 0), [0], 1, on)
 
 
+def copy_many(copies, on, during_call=False):
+    """Each copy is a target, a source and a size."""
+    targets, sources, sizes = map(list, zip(*copies))
+    cu.MemcpyBatchAsync(targets, sources, sizes, len(sizes), words(2 if during_call else 1, 0, 0), [0], 1, on)
+
+
+def sync_memory_operations(address, enabled=True):
+    cu.PointerSetAttribute(words(enabled), 6, address)
+
+
 def copy_batch_3d(to, source, width, rows, on, api=cu):
     operation = words(1, source, 0, 0, 0, 1, to, 0, 0, 0, width, rows, 1, 1)
     return api.Memcpy3DBatchAsync(1, operation, 0, on)
@@ -214,9 +242,35 @@ def add_kernel(graph, name, *arguments, after=()):
     return cu.GraphAddKernelNode(OUT, graph, list(after), len(after), kernel_node(name, *arguments))
 
 
-def add_allocation(graph):
-    """Returns the node and its address."""
-    description = bytearray(struct.pack("4i", 1, 0, 1, 0).ljust(88, b"\0") + words(0, 0, 4 * KIB, 0))
+def add_moved_child(graph, child):
+    return cu.GraphAddNode(OUT, graph, None, 0, words(4, 0, child, 1).ljust(256, b"\0"))
+
+
+def add_conditional(graph, bodies=1, after=()):
+    """An `if`, with an `else` if it has two bodies. Returns the node and its bodies."""
+    context = cu.CtxGetCurrent(OUT)
+    handle = cu.GraphConditionalHandleCreate(OUT, graph, context, 0, 1)
+    description = bytearray(words(13, 0, handle, bodies << 32, 0, context).ljust(256, b"\0"))
+    node = cu.GraphAddNode(OUT, graph, list(after), len(after), description)
+    return node, list((ctypes.c_uint64 * bodies).from_address(struct.unpack_from("Q", description, 32)[0]))
+
+
+def capture_so_far(on):
+    """The graph that the stream is being captured into, and the nodes that its next one will depend on."""
+    _, _, graph, nodes, count = cu.StreamGetCaptureInfo(on, OUT, OUT, OUT, OUT, OUT)
+    return graph, list((ctypes.c_uint64 * count).from_address(nodes)) if count else []
+
+
+def nodes_of(graph):
+    nodes = (ctypes.c_uint64 * cu.GraphGetNodes(graph, None, OUT))()
+    cu.GraphGetNodes(graph, nodes, [len(nodes)])
+    return list(nodes)
+
+
+def add_allocation(graph, devices=()):
+    """Returns the node and its address. The memory is on device 0, and the other devices get access to it."""
+    grants = address_of(b"".join(map(access, devices)))
+    description = bytearray(struct.pack("4i", 1, 0, 1, 0).ljust(88, b"\0") + words(grants, len(devices), 4 * KIB, 0))
     node = cu.GraphAddMemAllocNode(OUT, graph, None, 0, description)
     return node, struct.unpack("Q", description[-8:])[0]
 
