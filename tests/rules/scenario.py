@@ -17,7 +17,7 @@ def scenario(*, cases=None, devices=1, leaks="none", options=(), says=(), notes=
 
     With `cases`, a list of names, it runs once with each. The text report must hold all of `says`. `notes` lists the
     rules of the notes other than the primary context's, and `dies` allows the process to end early.
-    With `gap` the trace must be incomplete for a reason that holds this text, and otherwise the analysis must miss nothing.
+    With `gap`, the trace must be incomplete for a reason that holds this text. Without it there must be no gap.
     """
     return lambda function: function
 

@@ -70,7 +70,8 @@ class Author(Program):
             f"cu.GraphLaunch(x, {s}); cu.GraphExecDestroy(x)",
             f"g = cu.GraphCreate(OUT, 0); add_kernel(add_conditional(g)[1][0], 'copy', {p}, {q}); x = instantiate(g); "
             f"cu.GraphDestroy(g); cu.GraphUpload(x, {s}); cu.GraphLaunch(x, {s}); cu.GraphExecDestroy(x)",
-            f"g, c = cu.GraphCreate(OUT, 0), cu.GraphCreate(OUT, 0); add_moved_child(g, c); add_kernel(c, 'read', {p}); "
+            f"g, c = cu.GraphCreate(OUT, 0), cu.GraphCreate(OUT, 0); add_moved_child(g, c); "
+            f"add_kernel(c, 'read', {p}); "
             f"x = instantiate(g); cu.GraphDestroy(g); cu.GraphLaunch(x, {s}); cu.GraphExecDestroy(x)",
             f"cu.MemcpyHtoD({p}, pageable(), {SIZE}); launch('read', {p}, on={s})",
         ]

@@ -194,7 +194,7 @@ def a_global_lies_in_its_modules_context():
 
 @scenario(devices=2)
 def a_peer_that_was_not_seen_being_made():
-    # A function that is found with dlvsym is not recorded.
+    # A function that is found with the C library's own dlsym is not recorded.
     dlvsym = ctypes.CDLL("libc.so.6").dlvsym
     dlvsym.restype, dlvsym.argtypes = ctypes.c_void_p, (ctypes.c_void_p, ctypes.c_char_p, ctypes.c_char_p)
     look_up = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_char_p)

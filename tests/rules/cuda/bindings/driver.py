@@ -216,7 +216,7 @@ def copy_batch(to, source, size, on, api=cu):
 
 def copy_many(copies, on, during_call=False):
     """Each copy is a target, a source and a size."""
-    targets, sources, sizes = map(list, zip(*copies))
+    targets, sources, sizes = map(list, zip(*copies, strict=True))
     cu.MemcpyBatchAsync(targets, sources, sizes, len(sizes), words(2 if during_call else 1, 0, 0), [0], 1, on)
 
 
