@@ -6,6 +6,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS support/*.cpp writer/*.cpp stacks/*.
 add_library(cuvet_interposer SHARED ${sources} dispatch/x86_64.S $<TARGET_OBJECTS:cuvet_recorder_tables>)
 add_dependencies(cuvet_interposer cuvet_api_files)
 set_source_files_properties(dispatch/x86_64.S PROPERTIES OBJECT_DEPENDS ${CUVET_API_DIR}/exports.inc)
+set_source_files_properties(features/libraries/table.cpp PROPERTIES OBJECT_DEPENDS ${CUVET_API_DIR}/library_table.inc)
 target_include_directories(cuvet_interposer SYSTEM PRIVATE ${CUVET_API_DIR} ${CUVET_UNWIND_INCLUDE})
 target_compile_options(cuvet_interposer PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti;-fno-threadsafe-statics;-fasynchronous-unwind-tables;-ftls-model=initial-exec;-fno-plt>")

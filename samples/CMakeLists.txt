@@ -39,5 +39,9 @@ function(runtime_sample name)
 endfunction()
 
 runtime_sample(use_after_teardown_runtime -cudart static)
+# cuBLAS is not among the parts of the toolkit that cuvet itself needs.
+if(EXISTS ${CUVET_CUDA_INCLUDE}/cublas_v2.h)
+  runtime_sample(stream_race_cublas -lcublas -Xlinker "-rpath=\"${CUVET_CUDA_LIB_DIR}\"")
+endif()
 # nvcc hands linker options to a shell as they are, so a path with spaces needs quotes of its own.
 runtime_sample(use_after_teardown_static -cudart shared -Xlinker "-rpath=\"${CUVET_CUDA_LIB_DIR}\"")

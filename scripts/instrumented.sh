@@ -70,7 +70,8 @@ sanitize_address() {
 
 # Only libcuvet.so is instrumented. The test programs are not rebuilt, so the sanitizer's runtime is preloaded too.
 sanitize_thread() {
-  instrumented_build thread "-O1 -fsanitize=thread -shared-libsan" cuvet_interposer
+  instrumented_build thread "-O1 -fsanitize=thread -shared-libsan" -DCMAKE_ASM_FLAGS=-DCUVET_THREAD_SANITIZER \
+    cuvet_interposer
   test_tree thread
   cp --remove-destination build-thread/lib/libcuvet.so "$tree/lib"
   cp build/bin/cuvet "$tree/bin/launcher"

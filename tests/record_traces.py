@@ -38,6 +38,7 @@ RECIPES = {
 }
 # cuFFT, cuDNN or cuSOLVER load kernels in these programs, and NVIDIA's code must not enter the repository.
 WITH_NVIDIA_CODE = {"cupy_ops", "jax_train", "torch_linalg"}
+WITH_NVIDIA_CODE |= {"library_calls", "library_handles", "torch_library_races", "torch_library_streams"}
 
 
 def not_kept(image):

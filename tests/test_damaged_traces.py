@@ -143,6 +143,7 @@ SIZES = {
     "1,048,576 bytes in a block": (lambda n: trace_of(block(n) + EXIT), MIB),
     "1,048,576 items in a list": (lambda n: trace_of(enter(WITH_LIST, numbers(n) + bytes(n)) + EXIT), MIB),
     "33,554,432 bytes in a call": (wide_call, 33),
+    "4,096 operands": (lambda n: trace_of(record(form.LIBRARY_BEGIN, numbers(PLAIN, 0, 0, 1, 0) + bytes(9 * n))), 4096),
     "64 fields": (lambda n: trace_of(b"", [function(9, "wide", *[0] * n)]), 64),
     "65,535 functions": (lambda n: trace_of(b"", [function(n, "last")]), 65535),
     "1,024 frames": (lambda n: defining(form.STACK, bytes(4 * n)), 1024),
@@ -163,7 +164,7 @@ def test_a_size_is_read_up_to_its_limit_and_no_further(limit, tmp_path):
     (tmp_path / "trace").unlink()
 
 
-def test_a_trace_within_the_memory_limit_is_read_whole(tmp_path):
+def test_a_trace_may_take_nearly_all_memory_that_is_allowed(tmp_path):
     (tmp_path / "trace").write_bytes(trace_of(block(MIB) * 1000 + EXIT * 1000))
     done = cuvet("check", tmp_path / "trace", **under_caps(1536 * MIB))
     assert done.returncode == 0 and "trace complete" in done.stdout, done.stdout + done.stderr

@@ -7,6 +7,7 @@ from harness import FRAMEWORKS, execute, expected_findings, needs_gpu, outline, 
 
 pytestmark = needs_gpu
 
+LIBRARIES = ["cublas", "cublasLt", "cudnn", "cufft", "curand", "cusolver", "cusparse"]
 SLOW_PATTERNS = {"sync-in-loop", "busy-poll", "alloc-churn", "repeated-compile", "pageable-copy"}
 
 
@@ -26,8 +27,13 @@ def assert_unchanged_and_silent(folder, *command, options=()):
 
 def compiled(source, folder):
     program = folder / "program"
-    succeed("nvcc", "-g", "-O1", "-o", program, source, "-lcublas")
+    libraries = [f"-l{name}" for name in LIBRARIES if f"#include <{name}" in source.read_text()]
+    succeed("nvcc", "-g", "-O1", "-o", program, source, *libraries)
     return program
+
+
+def command_for(source, folder):
+    return ["python3", source] if source.suffix == ".py" else [compiled(source, folder)]
 
 
 def programs(pattern):
@@ -54,15 +60,15 @@ def test_under_torchrun(tmp_path):
     assert "0" in [process["rank"] for process in result.summary["processes"]]
 
 
-@programs("buggy/*.py")
+@programs("buggy/*.*")
 def test_planted_bug(source, tmp_path):
-    result = run(tmp_path, "python3", source, devices=None)
+    result = run(tmp_path, *command_for(source, tmp_path), devices=None)
     assert outline(about_correctness(result.findings)) == expected_findings(source), result.stderr
 
 
-@programs("buggy/*.py")
+@programs("buggy/*.*")
 def test_planted_bug_fixed(source, tmp_path):
-    result = run(tmp_path, "python3", source, "fixed", devices=None)
+    result = run(tmp_path, *command_for(source, tmp_path), "fixed", devices=None)
     assert (result.status, outline(about_correctness(result.findings))) == (0, []), result.stderr
 
 

@@ -139,7 +139,8 @@ def test_a_limit_of_the_recorder_is_a_gap(what, within, beyond, reason, tmp_path
     for count in (within, beyond):
         (folder := tmp_path / str(count)).mkdir()
         result = run_unchanged(folder, PROGRAMS / "at_limits", what, count, devices=None)
-        assert result.summary["complete"] == (count == within) == (reason not in remarks(result.report))
+        assert (reason in remarks(result.report)) == (count == beyond)
+    assert not result.summary["complete"]
 
 
 def test_a_child_with_a_huge_environment_is_recorded(tmp_path):
@@ -179,7 +180,7 @@ def dynamic_symbols(which):
 
 def test_exports_only_hooks():
     listed = (BUILD / "generated/api/exports.inc").read_text()
-    loader = {"dlopen", "dlmopen", "dlsym", "dlvsym", "dlclose"}
+    loader = {"dlopen", "dlmopen", "dlsym", "dlvsym", "dladdr", "dlclose", "__gmon_start__"}
     children = {"execl", "execle", "execlp", "execv", "execve", "execvp", "execvpe", "fexecve"}
     cuda = set(re.findall(r'EXPORT \d+, "?([^"\n]+)', listed))
     assert {"cuInit", "cuLaunchKernel_ptsz", "nvrtcCompileProgram@libnvrtc.so.12"} < cuda

@@ -31,7 +31,7 @@ MAY_INCLUDE = {
         "interposer/writer",
         "interposer/stacks",
         "interposer/features",
-        "interposer/features/compilers interposer/features/digests",
+        "interposer/features/compilers interposer/features/digests interposer/features/libraries",
         "interposer/dispatch",
         over=["trace"],
     ),

@@ -118,6 +118,8 @@ enum class RecordKind : uint8_t {
   kGpuSpan = 48,
   kRangeBegin = 49,
   kRangeEnd = 50,
+  kLibraryBegin = 51,
+  kLibraryEnd = 52,
   kDigests = 64,  // see digests.h
   // A record of one byte: this bit plus a slot number. The getter in that slot was called again with the same values.
   kGetterAgain = 0x80,
@@ -136,7 +138,28 @@ struct RepeatPayload {
   uint64_t elapsed;  // sealed; from the exit before this record to that of the last repeat
 };
 
-enum class Library : uint8_t { kDriver = 0, kNvrtc = 1, kJitLink = 2, kRuntime = 3, kCompiler = 4 };
+enum class Library : uint8_t {
+  kDriver = 0,
+  kNvrtc = 1,
+  kJitLink = 2,
+  kRuntime = 3,
+  kCompiler = 4,
+  kGpuLibrary = 5,  // cuBLAS, NCCL and the others of libraries.txt
+};
+
+// What a library call does with an operand. A scratch area is written, but only by kernels that are given its address.
+enum class OperandUse : uint8_t { kRead = 0, kWrite = 1, kUpdate = 2, kScratch = 3 };
+
+// How much of an operand's bytes a library call touches.
+enum class Certainty : uint8_t {
+  kAll = 0,
+  kAllOrNone = 1,
+  kSome = 2,
+  kFromHere = 3,  // all of them, and an unknown number after them
+};
+
+// NCCL puts off the work of the calls in a group until the outermost group ends.
+enum class Grouping : uint8_t { kNone = 0, kMember = 1, kStart = 2, kEnd = 3 };
 
 // How the caller found the function.
 enum class Route : uint8_t { kLinked = 0, kDlsym = 1, kProcAddress = 2 };
@@ -177,8 +200,9 @@ enum class GapKind : uint8_t {
   kNoUnwinder = 4,
   kOtherNamespace = 5,  // a driver was loaded where the hooks are not
   kOutOfHooks = 6,
-  kCutArgument = 7,   // the subject is the function, an array of which was too long to keep
-  kNoGpuTiming = 16,  // the subject says why
+  kCutArgument = 7,          // the subject is the function, an array of which was too long to keep
+  kUnseenHandleRelease = 8,  // the program may destroy libraries' handles without that being recorded
+  kNoGpuTiming = 16,         // the subject says why
 };
 
 }  // namespace cuvet::trace

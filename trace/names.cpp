@@ -44,6 +44,8 @@ std::string result_name(Library library, uint32_t result) {
     case Library::kJitLink: return constant_name("nvJitLinkResult", result);
     // The runtime's calls are recorded with this result only.
     case Library::kRuntime: return "cudaErrorCudartUnloading";
+    // Only calls that succeed are recorded.
+    case Library::kGpuLibrary: return "success";
     case Library::kCompiler:
       return result > 255 ? "signal " + std::to_string(result >> 8) : "exit status " + std::to_string(result);
     default: return constant_name("CUresult", result);

@@ -35,6 +35,8 @@ struct Operand {
   Range range;        // for a kernel, just the address that it was given
   uint64_t block_begin = 0;
   uint64_t block_end = 0;
+  // Set if a library call declares it, in which case `range` is that operand's. The actor keeps it alive.
+  const trace::DeclaredOperand* declared = nullptr;
 
   [[nodiscard]] Range block() const { return {block_begin, block_end - block_begin}; }
 };

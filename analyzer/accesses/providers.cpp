@@ -1,5 +1,6 @@
 #include "analyzer/accesses/providers.h"
 
+#include "analyzer/accesses/library_accesses.h"
 #include "analyzer/model/combine.h"
 
 namespace cuvet::accesses {
@@ -47,12 +48,16 @@ Operand whole_block(Form form, const Object& block, std::shared_ptr<const model:
   return {std::move(actor), form, true, {}, {block.handle, block.end() - block.handle}, block.handle, block.end()};
 }
 
-std::optional<Unchecked> Providers::add_operands(const Step& step, std::vector<BlockOperand>& operands) {
+std::optional<Unchecked> Providers::add_operands(const Step& step, const model::Objects& objects,
+                                                 std::vector<BlockOperand>& operands) {
   if (step.as<decode::Free>() != nullptr && frees_without_waiting(step))
     operands.emplace_back(step.target, whole_block(Form::kFree, *step.target, step.work()));
   for (const Object* mapping : step.call->succeeded() ? step.unmapped : std::span<const Object* const>())
     operands.emplace_back(mapping, whole_block(Form::kFree, *mapping, step.work()));
   if (step.queue == nullptr) return std::nullopt;
+  if (step.as<decode::Launch>() != nullptr ? add_declared_operands(step, objects, operands)
+                                           : runs_beside_its_call(step))
+    return std::nullopt;
   if (const auto* launch = step.as<decode::Launch>()) return add_kernel_operands(step, *launch, operands);
   if (const auto* transfer = step.as<decode::Transfer>()) add_transfer_operands(step, *transfer, operands);
   return std::nullopt;
@@ -72,15 +77,18 @@ std::optional<Unchecked> Providers::add_kernel_operands(const Step& step, const 
 }
 
 void Providers::add_touches(const Operand& operand, std::vector<Touch>& touches) {
+  if (operand.declared != nullptr) return touches.push_back(touch_of_declared(operand));
   if (operand.form == Form::kKernel) return kernels_.add_touches(operand, touches);
   const Kind kind = operand.may_write ? Kind::kWrite : Kind::kRead;
   touches.push_back({operand.form, kind, Evidence::kArguments, operand.range, operand.range});
 }
 
 uint64_t Providers::identity_of(const Operand& operand) {
-  if (operand.form == Form::kKernel) return kernels_.identity_of(operand);
+  if (operand.form == Form::kKernel && operand.declared == nullptr) return kernels_.identity_of(operand);
   const Range& range = operand.range;
   auto identity = static_cast<uint64_t>(operand.form);
+  if (operand.declared != nullptr)
+    identity = model::combine(identity, static_cast<uint64_t>(operand.declared->certainty));
   for (const uint64_t part : {range.address, range.width, range.rows, range.pitch, range.layers, range.layer_pitch})
     identity = model::combine(identity, part);
   return identity;

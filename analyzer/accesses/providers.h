@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/accesses/kernel_accesses.h"
+#include "analyzer/model/objects.h"
 
 namespace cuvet::accesses {
 
@@ -17,7 +18,8 @@ class Providers {
   Providers(const trace::Definitions& definitions, KernelFacts& facts) : kernels_(definitions, facts) {}
 
   // Adds the step's operands in live blocks. Returns the reason if they are not all that the step touches.
-  std::optional<Unchecked> add_operands(const model::Step& step, std::vector<BlockOperand>& operands);
+  std::optional<Unchecked> add_operands(const model::Step& step, const model::Objects& objects,
+                                        std::vector<BlockOperand>& operands);
 
   void add_touches(const Operand& operand, std::vector<Touch>& touches);
   // Operands of the same identity have the same touches.

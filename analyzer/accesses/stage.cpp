@@ -11,7 +11,7 @@ const model::Clock& clock_of(const model::Step& step) {
 
 void Stage::begin(const model::Step& step) {
   operands_.clear();
-  std::optional<Unchecked> reason = providers_.add_operands(step, operands_);
+  std::optional<Unchecked> reason = providers_.add_operands(step, model_.objects(), operands_);
   // Anything may come before such work, so comparing it with other work could only invent races.
   const bool is_blind = step.queue != nullptr && model_.ordering().is_blind(step.queue->clock);
   if (is_blind) operands_.clear(), reason = reason.value_or(Unchecked::kOrderUnknown);

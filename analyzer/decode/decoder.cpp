@@ -117,6 +117,13 @@ std::optional<Kind> kind_of_type(std::string_view type) {
       {"CUgraphicsResource", Kind::kGraphicsResource},
       {"nvrtcProgram", Kind::kProgram},
       {"nvJitLinkHandle", Kind::kJitLink},
+      {"cublasHandle_t", Kind::kBlasHandle},
+      {"cublasLtHandle_t", Kind::kBlasLtHandle},
+      {"cudnnHandle_t", Kind::kDnnHandle},
+      {"cufftHandle", Kind::kFftPlan},
+      {"curandGenerator_t", Kind::kRandomGenerator},
+      {"cusolverDnHandle_t", Kind::kSolverHandle},
+      {"cusparseHandle_t", Kind::kSparseHandle},
   };
   if (type.ends_with("[]")) type.remove_suffix(2);
   const auto found = kKinds.find(type);

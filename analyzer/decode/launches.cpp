@@ -56,6 +56,7 @@ Launch decode_kernel_node(const trace::Call& call, trace::Bytes parameters) {
 void decode_launch(const trace::Call& call, std::vector<Action>& actions) {
   const std::string_view type = type_of(call, Role::kParameters);
   Launch launch = start_launch(call, call.number(Role::kKernel));
+  launch.library_call = call.library_call;
   if (type == "CUDA_LAUNCH_PARAMS[]") {
     const auto list = trace::read_all<CUDA_LAUNCH_PARAMS>(call.bytes(Role::kParameters));
     actions.assign(std::max<size_t>(list.size(), 1), {});

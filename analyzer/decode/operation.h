@@ -10,6 +10,10 @@
 #include <variant>
 #include <vector>
 
+namespace cuvet::trace {
+struct LibraryCall;
+}
+
 namespace cuvet::decode {
 
 enum class Kind : uint8_t {
@@ -36,8 +40,17 @@ enum class Kind : uint8_t {
   kGraphicsResource,
   kProgram,
   kJitLink,
+  // The rest belong to libraries.
+  kBlasHandle,
+  kBlasLtHandle,
+  kDnnHandle,
+  kFftPlan,
+  kRandomGenerator,
+  kSolverHandle,
+  kSparseHandle,
 };
-inline constexpr size_t kKindCount = static_cast<size_t>(Kind::kJitLink) + 1;
+inline constexpr size_t kKindCount = static_cast<size_t>(Kind::kSparseHandle) + 1;
+inline bool is_library_handle(Kind kind) { return kind >= Kind::kBlasHandle; }
 
 enum class MemoryKind : uint8_t {
   kDevice,
@@ -185,7 +198,8 @@ struct Launch {
   // Of a launch on several devices: whether all their streams wait for each other before it, and after it.
   bool joins_before = false;
   bool joins_after = false;
-  std::shared_ptr<const uint8_t[]> own_bytes;  // NOLINT(*-c-arrays)
+  std::shared_ptr<const uint8_t[]> own_bytes;              // NOLINT(*-c-arrays)
+  std::shared_ptr<const trace::LibraryCall> library_call;  // the one that launched it, if any
 
   // A copy that outlives the call.
   [[nodiscard]] Launch kept() const;

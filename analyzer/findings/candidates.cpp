@@ -72,7 +72,9 @@ std::vector<CountInScope> scopes_of(const rules::Tally& tally, const model::Mode
     // A call counts once for a scope, even if recursion has put it inside several of that name.
     std::set<model::Scopes::Label> counted;
     for (const model::Scopes::Label& label : model.scopes().labels_of(path)) {
-      const std::string& name = model.definitions().strings[label.name];
+      const trace::Definitions& definitions = model.definitions();
+      const std::string& name = label.kind == trace::ScopeKind::kLibraryCall ? definitions.functions.at(label.name).name
+                                                                             : definitions.strings[label.name];
       if (name.empty() || count.calls == 0 || !counted.insert(label).second) continue;
       const auto [position, is_new] = positions.try_emplace(label, scopes.size());
       if (is_new) scopes.push_back({label.kind, name});

@@ -78,6 +78,11 @@ void add_gaps(const trace::Definitions& definitions, symbols::ProgramFiles& file
       case trace::GapKind::kCutArgument:
         add_missed_calls("an array that was passed to " + gap.subject + " was too long to record whole");
         break;
+      case trace::GapKind::kUnseenHandleRelease:
+        summary.remarks.emplace_back(
+            "the handles of libraries such as cuBLAS were not checked for leaks: "
+            "the program can destroy them in a way that is not recorded");
+        break;
       case trace::GapKind::kNoParameterLayout:
         summary.remarks.emplace_back(
             "kernel arguments were not checked: only drivers for CUDA 12.4 and later give their layout, "

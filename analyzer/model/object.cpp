@@ -33,6 +33,13 @@ constexpr std::array<Words, decode::kKindCount> kWords = {{
     {"R", "graphics resource"},
     {"P", "NVRTC program"},
     {"J", "nvJitLink handle"},
+    {"Blas", "cuBLAS handle"},
+    {"BlasLt", "cuBLASLt handle"},
+    {"Dnn", "cuDNN handle"},
+    {"Plan", "cuFFT plan"},
+    {"Rand", "cuRAND generator"},
+    {"Solver", "cuSOLVER handle"},
+    {"Sparse", "cuSPARSE handle"},
 }};
 
 // In the order of MemoryKind.

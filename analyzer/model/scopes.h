@@ -13,7 +13,7 @@ using trace::ScopeKind;
 
 struct Scope {
   ScopeKind kind;
-  uint32_t name;  // a string of the trace
+  uint32_t name;  // see ScopeEdge
   uint32_t thread;
   uint64_t start;
   // It was pushed, and not popped before a later one. Such scopes of one thread never cross each other.

@@ -228,6 +228,7 @@ class Profiler : public model::Observer {
   }
 
   void scope_ended(const model::Scope& range, uint64_t end) override {
+    if (range.kind != trace::ScopeKind::kNvtxRange) return;
     const std::string& name = trace_.definitions().strings[range.name];
     const std::string_view key =
         ranges_.size() < kMaxRangeNames || ranges_.contains(name) ? std::string_view(name) : "(other ranges)";

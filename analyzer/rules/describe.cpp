@@ -154,6 +154,13 @@ ReleaseCalls release_calls(const Object& object) {
     case Kind::kGraphicsResource: return {"cuGraphicsUnregisterResource", "cudaGraphicsUnregisterResource"};
     case Kind::kProgram: return {"nvrtcDestroyProgram", ""};
     case Kind::kJitLink: return {"nvJitLinkDestroy", ""};
+    case Kind::kBlasHandle: return {"cublasDestroy", ""};
+    case Kind::kBlasLtHandle: return {"cublasLtDestroy", ""};
+    case Kind::kDnnHandle: return {"cudnnDestroy", ""};
+    case Kind::kFftPlan: return {"cufftDestroy", ""};
+    case Kind::kRandomGenerator: return {"curandDestroyGenerator", ""};
+    case Kind::kSolverHandle: return {"cusolverDnDestroy", ""};
+    case Kind::kSparseHandle: return {"cusparseDestroy", ""};
     case Kind::kMemory: break;
   }
   switch (object.memory) {

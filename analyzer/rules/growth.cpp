@@ -95,7 +95,10 @@ class Growth : public Rule {
     return is_launch;
   }
 
-  static bool is_counted(const Object& object) { return object.created && !object.is_borrowed; }
+  // A library's handles are counted through the memory and the other objects that it makes for them.
+  static bool is_counted(const Object& object) {
+    return object.created && !object.is_borrowed && !decode::is_library_handle(object.kind());
+  }
 
   Series& caught_up(Series& series) const {
     series.samples.resize(sample_count_, series.live);

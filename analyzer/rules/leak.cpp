@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "analyzer/rules/evidence.h"
+#include "analyzer/rules/library_handles.h"
 
 namespace cuvet::rules {
 namespace {
@@ -24,6 +25,7 @@ struct Leaked {
   uint64_t bytes = 0;
   uint64_t visits = 0;  // how many separate times the stack was reached; a run of calls in a row is one
   std::vector<std::string> names;
+  Site first_part;  // of a library's handle: the call that made the first object that is left of its creation
 
   // Grading adds the rest.
   Blame blame = Blame::kUser;
@@ -85,6 +87,7 @@ class Leak : public Rule {
   explicit Leak(const Setting& setting) : Rule(setting), policy_(setting.options.leaks) {}
 
   void inspect(const Step& step) override {
+    handle_parts_.inspect(step);
     if (step.node) return;
     uint32_t& last = last_stack_[step.site.thread];
     is_new_visit_ = last != step.site.stack;
@@ -102,10 +105,12 @@ class Leak : public Rule {
   }
 
   void created(const Object& object) override {
-    if (is_owed(object) && is_new_visit_) starts_visit_.insert(object.id);
+    handle_parts_.created(object);
+    if (is_owed(object) && (is_new_visit_ || decode::is_library_handle(object.kind()))) starts_visit_.insert(object.id);
   }
 
   void ended(const Object& object) override {
+    handle_parts_.ended(object);
     if (object.died_of(Death::Cause::kTeardown) && is_owed(object)) {
       torn_down_.push_back(object);
     } else {
@@ -115,9 +120,11 @@ class Leak : public Rule {
 
   void finish() override {
     if (policy_ == Leaks::kNone) return;
+    const std::vector<const Object*> alive = model.objects().alive();
+    add_library_handles(alive);
     for (const Object& object : torn_down_) add(object);
-    for (const Object* object : model.objects().alive()) {
-      if (is_owed(*object)) add(*object);
+    for (const Object* object : alive) {
+      if (is_owed(*object) && !decode::is_library_handle(object->kind())) add(*object);
       if (object->is_primary && object->created && object->references > 0 &&
           !released_primaries_.contains(object->device))
         add_primary(*object);
@@ -136,6 +143,13 @@ class Leak : public Rule {
     leaked.is_runtime_static = caller.is_runtime_static;
     leaked.is_single = objects_by_path_.at(path_of(leaked, caller)) == 1;
     if (leaked.is_single && policy_ == Leaks::kRepeated) observation.at_most(Severity::kNote);
+    // A trace without library calls shows the same leak as the objects that the library call leaves behind. This gives
+    // both the same fingerprint, so that a baseline holds for either.
+    if (const Caller* of_part = leaked.first_part ? &circumstances.caller_of(leaked.first_part) : nullptr;
+        of_part != nullptr && !of_part->called_as.empty()) {
+      observation.site = leaked.first_part;
+      observation.claim.subject = of_part->called_as;
+    }
   }
 
  private:
@@ -164,8 +178,30 @@ class Leak : public Rule {
            step.call->function->library == trace::Library::kRuntime;
   }
 
-  void add(const Object& object) {
+  void add_library_handles(std::span<const Object* const> alive) {
+    const auto& gaps = model.definitions().gaps;
+    if (std::ranges::count(gaps, trace::GapKind::kUnseenHandleRelease, &trace::Gap::kind) != 0) return;
+    for (const Object* object : alive) {
+      if (decode::is_library_handle(object->kind())) leaks_of_handles_[object->id] = add(*object);
+    }
+  }
+
+  // What a library made for a handle that has leaked is part of that leak.
+  std::optional<Reporter::Blame> blame_handle(const Object& part) {
+    const std::optional<model::ObjectId> owner = handle_parts_.owner_of(part);
+    const auto leak = owner ? leaks_of_handles_.find(*owner) : leaks_of_handles_.end();
+    if (leak == leaks_of_handles_.end()) return std::nullopt;
+    auto& leaked = reporter[leak->second].claim.facts.as<Leaked>();
+    leaked.bytes += part.size;
+    const bool is_code = part.kind() == Kind::kModule || part.kind() == Kind::kLibrary;
+    if (!leaked.first_part && !is_code && part.created.index < reporter[leak->second].site.index)
+      leaked.first_part = part.created;
+    return Reporter::Blame{leak->second, Tie::kSameBug};
+  }
+
+  ObservationId add(const Object& object) {
     std::optional<Reporter::Blame> blame = reporter.blamed_for(object.id);
+    if (!blame) blame = blame_handle(object);
     if (!blame) blame = fault_;
     const auto [entry, is_new] = groups_.try_emplace(
         {object.created.stack, noun_of(object), blame ? blame->cause + 1 : 0, blame ? blame->tie : Tie::kEffect});
@@ -178,6 +214,7 @@ class Leak : public Rule {
     leaked.bytes += object.size;
     leaked.visits += starts_visit_.contains(object.id) ? 1 : 0;
     leaked.add_name(model.definitions().strings[object.label]);
+    return entry->second;
   }
 
   [[nodiscard]] Observation first_observation(const Object& object, const std::optional<Reporter::Blame>& blame) const {
@@ -232,6 +269,8 @@ class Leak : public Rule {
   }
 
   Leaks policy_;
+  HandleParts handle_parts_;
+  std::unordered_map<model::ObjectId, ObservationId> leaks_of_handles_;
   std::vector<Object> torn_down_;
   std::unordered_map<uint32_t, uint32_t> last_stack_;  // by thread
   bool is_new_visit_ = false;

@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "analyzer/accesses/batches.h"
+#include "analyzer/accesses/library_accesses.h"
+#include "analyzer/rules/library_handles.h"
 #include "analyzer/rules/rule.h"
 
 namespace cuvet::rules {
@@ -24,6 +26,11 @@ struct RaceSide {
   Actor actor;
   std::optional<model::StreamName> stream;  // nothing for the host
   bool is_automatic = false;
+
+  // Of a library call, which `actor` then names.
+  std::string operand;
+  bool is_work_area = false;
+  std::string_view unused_stream_setter;  // set if its handle was never given a stream
 
   [[nodiscard]] std::string name() const {
     if (is_automatic) return "the automatic free before a graph's launch";
@@ -61,8 +68,11 @@ struct Raced {
 
   [[nodiscard]] Words words() const {
     Words words{
-        fmt::format("{} on {} {}{} memory that {} on {} {}, with no order between them", later.name(), later_place(),
-                    is_certain ? "" : "probably ", later.verb(), earlier.name(), earlier_place(), earlier.verb()),
+        fmt::format("{} on {} {}{} {} {} on {} {}{}, with no order between them", later.name(), later_place(),
+                    is_certain ? "" : "probably ", later.verb(),
+                    later.operand.empty() ? "memory that" : later.operand + ", which", earlier.name(), earlier_place(),
+                    earlier.verb(),
+                    earlier.operand.empty() || earlier.operand == later.operand ? "" : " as " + earlier.operand),
         help(),
         {fmt::format("{} after {}, at byte {} of {}", later.noun(), earlier.noun(), offset, block.label())}};
     if (!is_in_one_graph && !were_ever_ordered)
@@ -77,6 +87,13 @@ struct Raced {
     }
     if (unmaps) return fmt::format("wait for {} first; cuMemUnmap does not wait for the device", earlier_place());
     if (!later.stream) return fmt::format("wait for {} first, or free it there with cuMemFreeAsync", earlier_place());
+    if (earlier.is_work_area && later.is_work_area)
+      return "streams that run at the same time cannot share a work area: give each its own, or its own plan or handle";
+    for (const auto& [side, other_place] : {std::pair(&later, earlier_place()), std::pair(&earlier, later_place())}) {
+      if (!side->unused_stream_setter.empty())
+        return fmt::format("call {} before {}, so that it runs on {}", side->unused_stream_setter, side->name(),
+                           other_place);
+    }
     return fmt::format(
         "record an event on {} after call {}, and make {} wait for it before this call (cuEventRecord, "
         "cuStreamWaitEvent)",
@@ -124,6 +141,7 @@ Severity severity_of(const Step& step, const Rivalry& rivalry) {
 
 bool is_excused(const Step& step, const Rivalry& rivalry) {
   const model::Work& first = *rivalry.earlier.actor;
+  if (accesses::are_of_one_call(first, *step.work())) return true;
   // The kernels of a launch on several devices are meant to run together.
   if (!step.node && first.site.index == step.site.index) return true;
   // A free by the host counts only against work that uses the memory.
@@ -140,6 +158,7 @@ class StreamRace : public Rule {
   explicit StreamRace(const Setting& setting) : Rule(setting), history_(stage.history()) {}
 
   void inspect(const Step& step) override {
+    handle_streams_.inspect(step);
     for (const auto& [block, operand] : stage.operands()) {
       const std::span<const Rivalry> rivalries = history_.rivals_of(block->id, operand, accesses::clock_of(step));
       if (!rivalries.empty()) report_races(step, *block, rivalries);
@@ -159,7 +178,12 @@ class StreamRace : public Rule {
       observation.at_most(Severity::kNote);
   }
 
-  void ended(const Object& object) override { reported_.erase(object.id); }
+  void created(const Object& object) override { handle_streams_.created(object); }
+
+  void ended(const Object& object) override {
+    reported_.erase(object.id);
+    handle_streams_.ended(object);
+  }
 
  private:
   struct Reported {
@@ -194,7 +218,11 @@ class StreamRace : public Rule {
     std::vector<Reported>& reported = reported_[block.id];
     const auto cause =
         std::ranges::find_if(reported, [&](const Reported& each) { return explains(each, step, rivalry); });
-    const std::optional<ObservationId> cause_id = cause == reported.end() ? std::nullopt : std::optional(cause->id);
+    std::optional<ObservationId> cause_id = cause == reported.end() ? std::nullopt : std::optional(cause->id);
+    // A call on the wrong stream races both with the work before it and with the work after it.
+    if (const auto found = races_of_unset_handles_.find(unset_handle_of(rivalry.earlier, first));
+        !cause_id && found != races_of_unset_handles_.end())
+      cause_id = found->second;
     const uint64_t variant =
         model::combine(model::combine(origin_of(first), static_cast<uint64_t>(severity)), cause_id ? *cause_id + 1 : 0);
     const ObservationId id = report(step, variant, [&](Observation& observation) {
@@ -204,6 +232,8 @@ class StreamRace : public Rule {
       return describe(step, block, rivalry, observation);
     });
     if (cause_id) return;
+    if (const uint64_t handle = unset_handle_of(rivalry.later, *step.work()))
+      races_of_unset_handles_.emplace(handle, id);
     if (reported.size() == kMaxRememberedRaces) reported.erase(reported.begin());
     reported.push_back({id, severity, step.site.index, first.epoch, rivalry.later.bytes()});
   }
@@ -238,7 +268,33 @@ class StreamRace : public Rule {
     Actor actor;
     actor.form = work.node ? Actor::Form::kOtherNode : Actor::Form::kCall;
     actor.name = work.site.function->name;
-    return {touch.form, touch.writes(), work.launch ? Actor(model, *work.launch) : actor, work.stream};
+    RaceSide side{touch.form, touch.writes(), work.launch ? Actor(model, *work.launch) : actor, work.stream};
+    if (const auto declaration = accesses::declaration_of(work, touch)) {
+      side.actor = {};
+      side.actor.name = declaration->call->function->name;
+      side.operand = declaration->operand->name;
+      side.is_work_area = declaration->operand->use == trace::OperandUse::kScratch;
+    }
+    return side;
+  }
+
+  // The handle of the library call that an access belongs to, if that was never given a stream. Otherwise 0.
+  [[nodiscard]] uint64_t unset_handle_of(const accesses::Touch& touch, const model::Work& work) const {
+    const auto declaration = accesses::declaration_of(work, touch);
+    const auto origin = declaration ? handle_streams_.origin_for(declaration->call->handle, work) : std::nullopt;
+    return origin && !origin->was_set ? declaration->call->handle : 0;
+  }
+
+  // Says where the handle of a library call got its stream.
+  void add_handle(const accesses::Touch& touch, const model::Work& work, RaceSide& side,
+                  Observation& observation) const {
+    const auto declaration = accesses::declaration_of(work, touch);
+    const auto origin = declaration ? handle_streams_.origin_for(declaration->call->handle, work) : std::nullopt;
+    if (!origin) return;
+    if (!origin->was_set && !work.node) side.unused_stream_setter = stream_setter_of(origin->handle.name.kind);
+    const std::string stream = work.node ? "its stream" : stream_text(work.stream);
+    observation.related.push_back({fmt::format("{} {}", origin->handle.noun(), origin->handle.label()),
+                                   origin->was_set ? "given " + stream : "created, and given no stream", origin->site});
   }
 
   Raced describe(const Step& step, const Object& block, const Rivalry& rivalry, Observation& observation) const {
@@ -257,6 +313,8 @@ class StreamRace : public Rule {
     const std::string about = fmt::format("{} on {}", raced.earlier.name(), raced.earlier_place());
     if (first.node) observation.related.push_back({about, "recorded in a graph", first.node, Role::kOtherSide});
     if (!raced.is_in_one_graph) observation.related.push_back({about, "submitted", first.site, Role::kOtherSide});
+    add_handle(rivalry.earlier, first, raced.earlier, observation);
+    add_handle(rivalry.later, *step.work(), raced.later, observation);
     add_history(observation, model, block);
     if (const Site last = raced.is_in_one_graph ? Site{} : last_ordering(step, first)) {
       observation.related.push_back({"the two streams", "last ordered", last});
@@ -275,6 +333,8 @@ class StreamRace : public Rule {
   }
 
   accesses::History& history_;
+  HandleStreams handle_streams_;
+  std::unordered_map<uint64_t, ObservationId> races_of_unset_handles_;
   std::unordered_map<model::ObjectId, std::vector<Reported>> reported_;
 };
 

@@ -8,6 +8,7 @@
 #include "interposer/features/callbacks.h"
 #include "interposer/features/compilers/jit_log.h"
 #include "interposer/features/digests/hashed_call.h"
+#include "interposer/features/libraries/call.h"
 #include "interposer/features/state.h"
 
 namespace cuvet::interposer {
@@ -28,6 +29,8 @@ void after_real_call(Call& call, int status) {
   call.thread.process().captures.after(call, status);
   call.thread.process().driver.after(call, status);
   jit_log_after(call, status);
+  if (call.thread.library.open_call != nullptr && call.function.call_class == CallClass::kAllocate && status == 0)
+    call.thread.library.allocations.push({call.value(trace::Role::kTarget), call.value(trace::Role::kSize)});
 }
 
 [[gnu::always_inline]] inline uint64_t invoke(Call& call, const Frame& frame) {
@@ -220,10 +223,18 @@ uint64_t record(Thread& thread, const Hook& hook, const Frame& frame) {
   }
 }
 
+[[gnu::hot, gnu::noinline]] Outcome call_library(const Hook& hook, const Frame& frame) {
+  Thread* thread = recording_thread();
+  // A call inside another, such as one from a callback, is part of the outer one.
+  if (thread == nullptr || thread->library.open_call > &frame) return {.jump_to = hook.real};
+  return {LibraryCall(*thread, hook, frame).run()};
+}
+
 [[gnu::hot, gnu::noinline]] Outcome dispatch(const Hook* hook, const Frame* frame) {
   if (hook == nullptr) [[unlikely]]
     return {CUDA_ERROR_NOT_FOUND};
   const trace::FunctionSpec* function = hook->function;
+  if (function == nullptr && hook->library_function != nullptr) return call_library(*hook, *frame);
   if (function == nullptr) [[unlikely]]
     return note_unknown_function(*hook), Outcome{.jump_to = hook->real};
   if (function->call_class == CallClass::kRuntimeRelease) return {call_runtime(*hook, *frame)};

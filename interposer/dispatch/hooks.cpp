@@ -145,12 +145,32 @@ const Hook* resolve_export(uint32_t stub, uintptr_t caller) {
 }
 
 void* thunk_for(void* real, const trace::FunctionSpec* function, trace::Route route, const char* name) {
-  const bool is_thunk = static_cast<size_t>(static_cast<char*>(real) - cuvet_thunks) < kThunkCount * kStubSize;
-  const bool is_ours = is_thunk || is_export_stub(real) || is_small_getter_entry(real);
+  const bool is_ours = hook_of_thunk(real) != nullptr || is_export_stub(real) || is_small_getter_entry(real);
   const Hook* hook = is_ours ? nullptr : bind(real, function, route, name);
   if (hook == nullptr) return real;
   const void* entry = small_getter_entry(*hook);
   return entry != nullptr ? const_cast<void*>(entry) : thunk_of(*hook);
+}
+
+void* thunk_for(const Lock& lock, const void* real, const trace::LibraryFunction& function,
+                const LoadedObject& library) {
+  const uint64_t key =
+      mix(mix(reinterpret_cast<uintptr_t>(real), reinterpret_cast<uintptr_t>(&function)), library.base());
+  if (const uint32_t* number = hook_numbers.find(key)) return thunk_of(hooks[*number]);
+  if (hook_count == kThunkCount) return note_out_of_hooks(lock), nullptr;
+  hooks[hook_count] = {.real = real,
+                       .places = {.stack_words = function.stack_words},
+                       .small_getter = kSmallGetterCount,
+                       .number = hook_count,
+                       .library_function = &function,
+                       .library_base = library.base()};
+  hook_numbers.set(key, hook_count);
+  return thunk_of(hooks[hook_count++]);
+}
+
+const Hook* hook_of_thunk(const void* address) {
+  const size_t number = (reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(cuvet_thunks)) / kStubSize;
+  return number < kThunkCount ? &hooks[number] : nullptr;
 }
 
 bool is_export_stub(const void* address) {

@@ -22,6 +22,11 @@ inline const Hook* hook_of(uint32_t stub, uintptr_t caller) {
 // leaves a gap named `name`.
 void* thunk_for(void* real, const trace::FunctionSpec* function, trace::Route route, const char* name);
 
+// The same for a function of trace/libraries.txt, which lies in `library`. Null if no hook is left.
+void* thunk_for(const Lock&, const void* real, const trace::LibraryFunction& function, const LoadedObject& library);
+
+// Null unless the address is a stub that thunk_for() made.
+const Hook* hook_of_thunk(const void* address);
 bool is_export_stub(const void* address);
 // Call this after a library has been unloaded. Exported stubs then look for their real functions again.
 void forget_unloaded();

@@ -2,7 +2,9 @@
 #include <dlfcn.h>
 
 #include "interposer/dispatch/hooks.h"
+#include "interposer/dispatch/imports.h"
 #include "interposer/features/gpu_timing.h"
+#include "interposer/features/libraries/table.h"
 #include "interposer/features/nvtx.h"
 #include "interposer/features/state.h"
 #include "interposer/support/settings.h"
@@ -23,7 +25,7 @@ Dlsym* real_dlsym() {
 bool may_be_cuda_name(const char* name) {
   if (name == nullptr) return false;
   if (name[0] == '_' && name[1] == '_') name += 2;
-  return (name[0] == 'c' && name[1] == 'u') || (name[0] == 'n' && name[1] == 'v');
+  return (name[0] == 'c' && name[1] == 'u') || (name[0] == 'n' && (name[1] == 'v' || name[1] == 'c'));
 }
 
 using Dlvsym = void*(void*, const char*, const char*);
@@ -97,12 +99,17 @@ Outcome answer_look_up(const Frame& frame, Wanted wanted, const void* real) {
   give_way_if_profiler_asks(wanted.name);
 
   const trace::ExportSpec* known = find_export(wanted.name);
-  if (known == nullptr && !looks_like_driver_name(wanted.name)) return untouched;
+  const trace::LibraryFunction* of_library = known == nullptr ? find_library_function(wanted.name) : nullptr;
+  if (known == nullptr && of_library == nullptr && !looks_like_driver_name(wanted.name)) return untouched;
 
   // Another interposer that asks for the next definition of its own export gets exactly that.
   const LoadedObject caller = object_at(Lock(), frame.return_address);
   if (handle == RTLD_NEXT && caller.symbol(wanted.name) != nullptr) return untouched;
   void* found = look_up(handle, wanted, caller);
+  if (of_library != nullptr) {
+    void* stub = stub_for_library_function(*of_library, found, caller);
+    return stub == found ? untouched : Outcome{reinterpret_cast<uint64_t>(stub)};
+  }
   const LoadedObject owner = object_at(Lock(), reinterpret_cast<uintptr_t>(found));
   if (known == nullptr && !is_driver(owner)) return untouched;
   // A function of another namespace is not hooked, since the recorder would ask the wrong driver about its handles.
@@ -148,6 +155,15 @@ Outcome cuvet_dlmopen(uint32_t, const Frame* frame) {
 }
 
 }  // namespace cuvet::interposer
+
+// Programs find out where a library is installed by asking for the file that holds one of its functions.
+extern "C" [[gnu::visibility("default")]] int dladdr(const void* address, Dl_info* info) noexcept {
+  using namespace cuvet::interposer;
+  static std::atomic<int (*)(const void*, Dl_info*)> real;
+  const Hook* hook = hook_of_thunk(address);
+  const bool is_start_of_stub = hook != nullptr && hook->real != nullptr && address == thunk_of(*hook);
+  return next_function(real, "dladdr")(is_start_of_stub ? hook->real : address, info);
+}
 
 extern "C" [[gnu::visibility("default")]] int dlclose(void* handle) noexcept {
   using namespace cuvet::interposer;

@@ -89,10 +89,30 @@ export_trampoline:
   .cfi_endproc
 
 // The loader takes its search scope from the return address, so these must be able to end in a jump.
-.irp name, dlsym, dlvsym, dlopen, dlmopen
-  .globl \name
-  TRAMPOLINE \name, cuvet_\name
-.endr
+.globl dlsym, dlopen, dlmopen
+TRAMPOLINE dlsym, cuvet_dlsym
+TRAMPOLINE dlopen, cuvet_dlopen
+TRAMPOLINE dlmopen, cuvet_dlmopen
+// ThreadSanitizer calls dlvsym while it starts, when code that is built with it cannot run yet.
+#ifndef CUVET_THREAD_SANITIZER
+.globl dlvsym
+TRAMPOLINE dlvsym, cuvet_dlvsym
+#endif
+
+// If this function exists, the start-up code of every program and shared library calls it, after the object's imports
+// have been bound and before its constructors run. It is meant for gprof, whose own definition takes precedence.
+// Some objects start before this library and before any sanitizer's runtime, and for those it runs no compiled code.
+  .globl __gmon_start__
+  .type __gmon_start__, @function
+__gmon_start__:
+  .cfi_startproc
+  endbr64
+  mov (%rsp), %rdi
+  cmpb $0, cuvet_hooks_imports(%rip)
+  jne cuvet_object_starts
+  ret
+  .cfi_endproc
+  .size __gmon_start__, . - __gmon_start__
 
 // cuvet_invoke(function, frame, stack_words)
   .p2align 4
@@ -172,5 +192,9 @@ cuvet_thunks:
   .hidden cuvet_shortcuts
 cuvet_shortcuts:
   .zero 8 * FIRST_THUNK
+  .globl cuvet_hooks_imports
+  .hidden cuvet_hooks_imports
+cuvet_hooks_imports:
+  .zero 1
 
 .section .note.GNU-stack, "", @progbits

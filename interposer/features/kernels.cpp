@@ -172,11 +172,12 @@ void KernelTable::forget(Matches matches) {
 }
 
 void KernelTable::forget_module(uint64_t handle) {
-  forget([&](const Entry& entry) { return entry.owner == handle; });
+  forget([&](const Entry& entry) { return entry.owner == handle || entry.owner == kUnseenOwner; });
 }
 
 void KernelTable::forget_context(uint64_t context) {
-  forget([&](const Entry& entry) { return context != 0 && entry.context == context; });
+  context_endings_.fetch_add(1);
+  forget([&](const Entry& entry) { return (context != 0 && entry.context == context) || entry.owner == kUnseenOwner; });
 }
 
 const KernelLayout::Parameter* KernelTable::keep(const Lock&, std::span<const KernelLayout::Parameter> parameters) {
@@ -194,10 +195,27 @@ const KernelLayout::Parameter* KernelTable::keep(const Lock&, std::span<const Ke
   return kept;
 }
 
+// cuFFT gets its kernels through the driver's private interface.
+KernelTable::Entry KernelTable::adopt(Call& call, uint64_t handle) {
+  const auto name_from = [&](auto get_name) {
+    const char* name = nullptr;
+    return get_name != nullptr && get_name(&name, handle) == CUDA_SUCCESS ? name : nullptr;
+  };
+  const char* of_function = name_from(call.hook.driver->function_name);
+  const char* name = of_function != nullptr ? of_function : name_from(call.hook.driver->kernel_name);
+  if (name == nullptr) return {};
+  const Entry entry{of_function != nullptr ? Kind::kFunction : Kind::kKernel, 0, call.thread.string_id(name),
+                    kUnseenOwner};
+  set(Lock(), call, handle, entry);
+  return entry;
+}
+
 KernelLayout KernelTable::layout_of(Call& call, uint64_t handle) {
   Entry entry{};
   if (const Lock lock; const Entry* found = entries_.find(handle)) entry = *found;
   const Driver* driver = call.hook.driver;
+  if (entry.kind == Kind::kUnknown && handle != 0 && driver != nullptr && call.thread.library.has_live_kernels)
+    entry = adopt(call, handle);
   if ((entry.kind != Kind::kFunction && entry.kind != Kind::kKernel) || driver == nullptr) return {};
   if (entry.layout.id != 0) return entry.layout;
 

@@ -30,13 +30,17 @@ class KernelTable {
   void forget_context(uint64_t context);
 
   // Asks the driver for the layout the first time that a kernel is used. It gives an empty layout for a handle that it
-  // does not know, since asking about a dead one could crash.
+  // does not know, since asking about a dead one could crash, unless a library launches it.
   [[gnu::cold, gnu::noinline]] KernelLayout layout_of(Call& call, uint64_t handle);
 
   // Rises whenever a handle may have changed its meaning.
   [[nodiscard]] uint32_t epoch() const { return epoch_.load(std::memory_order_relaxed); }
+  [[nodiscard]] uint32_t context_endings() const { return context_endings_.load(std::memory_order_relaxed); }
 
  private:
+  // The owner of a kernel that no recorded call handed out. It may belong to any module.
+  static constexpr uint64_t kUnseenOwner = 1;
+
   enum class Kind : uint8_t { kUnknown, kModule, kFunction, kKernel };
   struct Entry {
     Kind kind;
@@ -48,6 +52,7 @@ class KernelTable {
   };
 
   void set(const Lock&, Call& call, uint64_t handle, const Entry& entry);
+  Entry adopt(Call& call, uint64_t handle);
   void add_borrowed(Call& call, uint64_t handle, Kind kind, uint32_t name);
   const KernelLayout::Parameter* keep(const Lock&, std::span<const KernelLayout::Parameter> parameters);
   template <class Matches>
@@ -57,6 +62,7 @@ class KernelTable {
   Cache<const KernelLayout::Parameter*, 1 << 16> layouts_;
   std::span<KernelLayout::Parameter> free_parameters_;
   std::atomic<uint32_t> epoch_;
+  std::atomic<uint32_t> context_endings_;
 };
 
 struct KernelCache {

@@ -96,6 +96,7 @@ class Name {
 // A range that is pushed or popped has the id 0. Only a started range has an id of its own.
 void record(RecordKind kind, uint64_t domain, uint64_t id, Form form = Form::kNone, uintptr_t message = 0) {
   static std::atomic<uint64_t> announced_to;
+  if (this_thread != nullptr && this_thread->library.is_asking) return;
   const KeepErrno keep;
   const Unsanitized unsanitized;
   Thread* thread = recording_thread();

@@ -28,7 +28,7 @@ void release_thread(void* state) {
   thread->process().stacks.forget(thread->stacks);
   for (; thread != nullptr; thread = std::exchange(thread->understudy, nullptr)) {
     // A thread that was cancelled inside a call leaves that call open in its lane, so its state cannot be reused.
-    if (!thread->is_idle()) continue;
+    if (!thread->is_idle() || thread->library.open_call != nullptr) continue;
     thread->lane.rest();
     thread->next_idle = std::exchange(thread->process().idle_threads, thread);
   }

@@ -6,6 +6,7 @@
 #include "interposer/features/driver_state.h"
 #include "interposer/features/fields.h"
 #include "interposer/features/kernels.h"
+#include "interposer/features/library_state.h"
 #include "interposer/features/repeats.h"
 #include "interposer/features/rounds.h"
 #include "interposer/stacks/stacks.h"
@@ -42,6 +43,7 @@ struct Thread : ThreadWriter {
   KernelCache kernels;
   Rounds rounds;
   Lookahead lookahead;
+  LibraryState library;
 
   Thread* understudy;  // the state for a signal handler that calls CUDA while this one is busy
   Thread* next_idle;

@@ -1,5 +1,6 @@
 #include "interposer/support/loaded_objects.h"
 
+#include <algorithm>
 #include <cstring>
 
 namespace cuvet::interposer {
@@ -76,6 +77,45 @@ const T* LoadedObject::table(int64_t tag) const {
   return nullptr;
 }
 
+template const ElfW(Sym) * LoadedObject::table(int64_t tag) const;
+template const char* LoadedObject::table(int64_t tag) const;
+
+uint64_t LoadedObject::dynamic_value(int64_t tag) const {
+  for (const auto* entry = dynamic(); entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag == tag) return entry->d_un.d_val;
+  }
+  return 0;
+}
+
+bool LoadedObject::stores_address(const ElfW(Rela) & relocation) {
+  const auto type = ELF64_R_TYPE(relocation.r_info);
+  return (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64) && relocation.r_addend == 0;
+}
+
+std::span<const ElfW(Rela)> LoadedObject::relocations(bool is_for_calls) const {
+  const auto* first = table<ElfW(Rela)>(is_for_calls ? DT_JMPREL : DT_RELA);
+  if (first == nullptr) return {};
+  const std::span all(first, dynamic_value(is_for_calls ? DT_PLTRELSZ : DT_RELASZ) / sizeof *first);
+  // The linker puts those that name no symbol first, and they are by far the most.
+  return is_for_calls ? all : all.subspan(std::min<size_t>(dynamic_value(DT_RELACOUNT), all.size()));
+}
+
+const char* LoadedObject::needed_version(size_t symbol_index) const {
+  const auto* versions = table<ElfW(Half)>(DT_VERSYM);
+  for (const char* entry = versions == nullptr ? nullptr : table<char>(DT_VERNEED); entry != nullptr;) {
+    const auto* library = reinterpret_cast<const ElfW(Verneed)*>(entry);
+    const char* next = entry + library->vn_aux;
+    for (size_t i = 0; i < library->vn_cnt; ++i) {
+      const auto* version = reinterpret_cast<const ElfW(Vernaux)*>(next);
+      if (version->vna_other == (versions[symbol_index] & ~kHiddenVersion))
+        return table<char>(DT_STRTAB) + version->vna_name;
+      next += version->vna_next;
+    }
+    entry = library->vn_next == 0 ? nullptr : entry + library->vn_next;
+  }
+  return nullptr;
+}
+
 const ElfW(Phdr) * LoadedObject::segment_of(uintptr_t address) const {
   for (const auto& header : headers_) {
     if (header.p_type == PT_LOAD && address - (base_ + header.p_vaddr) < header.p_memsz) return &header;
@@ -116,6 +156,13 @@ const char* LoadedObject::soname() const {
 bool LoadedObject::needs(std::string_view soname) const {
   for (const auto* entry = dynamic(); entry->d_tag != DT_NULL; ++entry) {
     if (entry->d_tag == DT_NEEDED && soname == table<char>(DT_STRTAB) + entry->d_un.d_val) return true;
+  }
+  return false;
+}
+
+bool LoadedObject::needs_any(bool (*accept)(std::string_view soname)) const {
+  for (const auto* entry = dynamic(); entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag == DT_NEEDED && accept(table<char>(DT_STRTAB) + entry->d_un.d_val)) return true;
   }
   return false;
 }

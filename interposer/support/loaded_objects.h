@@ -13,6 +13,14 @@ namespace cuvet::interposer {
 
 class Lock;
 
+// A place in an object where the loader stores the address of another object's symbol.
+struct Import {
+  const char* name;
+  size_t symbol_index;
+  void** slot;
+  bool may_be_lazy;  // until its first call, the slot may point into the object itself
+};
+
 class LoadedObject {
  public:
   LoadedObject() = default;
@@ -30,6 +38,7 @@ class LoadedObject {
   [[nodiscard]] std::span<const uint8_t> build_id() const;
   [[nodiscard]] const char* soname() const;
   [[nodiscard]] bool needs(std::string_view soname) const;
+  [[nodiscard]] bool needs_any(bool (*accept)(std::string_view soname)) const;
   [[nodiscard]] bool is_cuvet() const;
 
   // The object's own definition. With no `version`, the default one.
@@ -38,7 +47,28 @@ class LoadedObject {
   // The name of the `index`th symbol that the object imports; null past the last.
   [[nodiscard]] const char* import(size_t index) const;
 
+  // The version that the object asks for of an imported symbol, or null if any will do.
+  [[nodiscard]] const char* needed_version(size_t symbol_index) const;
+
+  template <class Visit>
+  void for_each_import(Visit visit) const {
+    const auto* symbols = table<ElfW(Sym)>(DT_SYMTAB);
+    const char* names = table<char>(DT_STRTAB);
+    for (const bool is_for_calls : {false, true}) {
+      for (const ElfW(Rela) & relocation : relocations(is_for_calls)) {
+        const size_t index = ELF64_R_SYM(relocation.r_info);
+        if (index == 0 || !stores_address(relocation) || symbols[index].st_shndx != SHN_UNDEF) continue;
+        auto** slot = reinterpret_cast<void**>(base_ + relocation.r_offset);
+        visit(Import{names + symbols[index].st_name, index, slot, is_for_calls});
+      }
+    }
+  }
+
  private:
+  static bool stores_address(const ElfW(Rela) & relocation);
+  // Either those of the table that calls go through, or the others that name a symbol.
+  [[nodiscard]] std::span<const ElfW(Rela)> relocations(bool is_for_calls) const;
+  [[nodiscard]] uint64_t dynamic_value(int64_t tag) const;
   [[nodiscard]] const ElfW(Dyn) * dynamic() const;
   template <class T>
   [[nodiscard]] const T* table(int64_t tag) const;

@@ -17,6 +17,7 @@ Mapping parse_mapping(const char* line) {
   mapping.range.begin = std::strtoull(line, &rest, 16);
   mapping.range.end = std::strtoull(rest + 1, &rest, 16);
   mapping.is_accessible = rest[1] == 'r' || rest[2] == 'w';
+  mapping.is_writable = rest[2] == 'w';
   mapping.is_executable = rest[3] == 'x';
   for (int field = 0; field < kFieldsBeforePath; ++field) {
     rest += std::strspn(rest, " ");

@@ -9,6 +9,7 @@ namespace cuvet::interposer {
 struct Mapping {
   AddressRange range{};
   bool is_accessible = false;  // it may be read or written
+  bool is_writable = false;
   bool is_executable = false;
   const char* path = "";  // of its file, or a name such as "[heap]"; valid until the list is read again
 };

@@ -34,6 +34,11 @@ struct Frame {
   [[nodiscard]] const uint64_t* words() const { return reinterpret_cast<const uint64_t*>(this); }
   [[nodiscard]] uintptr_t caller_stack_pointer() const { return reinterpret_cast<uintptr_t>(this + 1); }
 
+  // Counts only the arguments that are pointers or integers.
+  [[nodiscard]] uint64_t integer_argument(size_t index) const {
+    return index < std::size(integers) ? integers[index] : words()[sizeof(Frame) / 8 + index - std::size(integers)];
+  }
+
   static constexpr int kStackPointerRegister = 7;
 
   // Where a register that survives calls was saved, by its DWARF number; null for the others.
@@ -95,7 +100,10 @@ extern "C" {
                                                            uint64_t result);
 // Where an exported function goes in place of the trampoline, if not null.
 [[gnu::visibility("hidden")]] extern const void* cuvet_shortcuts[kFirstThunk];
+// While this is set, each object that is about to run its constructors calls cuvet_object_starts with its address.
+[[gnu::visibility("hidden")]] extern bool cuvet_hooks_imports;
 
+[[gnu::used]] void cuvet_object_starts(uintptr_t address);
 [[gnu::used]] Outcome cuvet_dispatch(uint32_t stub, const Frame* frame);
 [[gnu::used]] Outcome cuvet_after_getter(uint32_t, const Frame* frame);
 [[gnu::used]] Outcome cuvet_dlsym(uint32_t, const Frame* frame);

@@ -11,6 +11,7 @@ Vector<char> deep_bound;  // paths, each ended by a zero
 bool has_namespaces;
 bool has_new_namespace;
 bool is_out_of_hooks;
+bool misses_handle_releases;
 std::atomic<bool> has_any;
 
 // The loader lists only the objects of the caller's own namespace, whereas the kernel lists every mapped file.
@@ -39,11 +40,14 @@ void note_out_of_hooks(const Lock& lock) {
   if (ProcessWriter* process = per_process.process.load()) write_blind_spots(lock, *process);
 }
 
+void note_unseen_handle_release(const Lock&) { has_any = misses_handle_releases = true; }
+
 bool has_blind_spots() { return has_any.load(); }
 
 void write_blind_spots(const Lock& lock, ProcessWriter& process, bool is_last_chance) {
   if (!process.file.recording()) return;
   if (is_out_of_hooks) process.definitions.gap(lock, trace::GapKind::kOutOfHooks, "");
+  if (misses_handle_releases) process.definitions.gap(lock, trace::GapKind::kUnseenHandleRelease, "");
   if ((std::exchange(has_new_namespace, false) || is_last_chance) && has_driver_in_other_namespace(lock))
     process.definitions.gap(lock, trace::GapKind::kOtherNamespace, "");
   const std::span<const char> names = deep_bound.view();

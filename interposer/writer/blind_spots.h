@@ -17,6 +17,9 @@ bool has_driver_in_other_namespace(const Lock&);
 // Says that the program was handed a real function, since no hook was left for it.
 void note_out_of_hooks(const Lock&);
 
+// Says that the program has a way to destroy a library's handles that leads through no hook.
+void note_unseen_handle_release(const Lock&);
+
 bool has_blind_spots();
 // Unless `is_last_chance`, it looks into the namespaces only once after each dlmopen.
 void write_blind_spots(const Lock&, ProcessWriter& process, bool is_last_chance = false);

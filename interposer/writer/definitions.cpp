@@ -68,6 +68,21 @@ void Definitions::note_unknown_imports(const Lock& lock, const LoadedObject& obj
   }
 }
 
+// Those that are recorded as calls have one field, their handle. The others only name a scope.
+void Definitions::define_library_function(const Lock& lock, const Hook& hook) {
+  using enum trace::Purpose;
+  const trace::LibraryFunction& function = *hook.library_function;
+  const bool has_field = function.purpose == kCreate || function.purpose == kDestroy || function.purpose == kSetStream;
+  payload_.start().number(hook.number + 1).text(function.name).text(function.symbol);
+  payload_.number(static_cast<uint64_t>(trace::Library::kGpuLibrary)).number(static_cast<uint64_t>(hook.route));
+  payload_.number(0).number(has_field ? 1 : 0);
+  if (has_field) {
+    payload_.text("handle").text(trace::kLibraries[function.library].handle_type);
+    payload_.number(static_cast<uint64_t>(trace::Encoding::kUnsigned)).number(function.purpose == kCreate ? 1 : 0);
+  }
+  add(lock, RecordKind::kFunction, payload_);
+}
+
 void Definitions::define_function(const Hook& hook) {
   const Lock lock;
   std::atomic<bool>& defined = function_defined_[hook.number];
@@ -81,6 +96,8 @@ void Definitions::define_function(const Hook& hook) {
       payload_.number(field.is_output ? 1 : 0);
     }
     add(lock, RecordKind::kFunction, payload_);
+  } else if (hook.library_function != nullptr) {
+    define_library_function(lock, hook);
   } else {
     gap(lock, trace::GapKind::kUnknownFunction, hook.unknown_name);
   }

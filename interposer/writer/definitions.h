@@ -35,6 +35,7 @@ class Definitions {
 
  private:
   [[gnu::cold]] void define_function(const Hook& hook);
+  void define_library_function(const Lock&, const Hook& hook);
   void note_unknown_imports(const Lock&, const LoadedObject& object);
 
   Lane lane_;

@@ -3,12 +3,13 @@
 
 #include "interposer/support/driver.h"
 #include "interposer/support/x86_64.h"
+#include "trace/library_api.h"
 
 namespace cuvet::interposer {
 
 struct Hook {
   const void* real;
-  const trace::FunctionSpec* function;  // null for a function newer than this build
+  const trace::FunctionSpec* function;  // null for a library's function, and for one newer than this build
   const Driver* driver;                 // null for the other libraries, and while no driver is loaded
   trace::Route route;
   ArgumentPlaces places;
@@ -18,9 +19,11 @@ struct Hook {
   uint32_t wide_inputs;     // a bit for each of those, set if it has 64 bits and clear if it has 32
   uint8_t kernel_argument;  // or kNoArgument
   bool has_outputs;
-  bool is_work;           // it puts a launch, copy, memset, record or wait into a stream
-  uint32_t small_getter;  // kSmallGetterCount if it is none
-  uint32_t number;        // its place in the table of hooks
+  bool is_work;                                    // it puts a launch, copy, memset, record or wait into a stream
+  uint32_t small_getter;                           // kSmallGetterCount if it is none
+  uint32_t number;                                 // its place in the table of hooks
+  const trace::LibraryFunction* library_function;  // set for a function of libraries.txt
+  uintptr_t library_base;
   char unknown_name[64];
 
   [[nodiscard]] const uint64_t* argument(const Frame& frame, size_t index) const {

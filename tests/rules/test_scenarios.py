@@ -59,7 +59,11 @@ def test_scenario(source, function, case, settings, tmp_path):
         *[sys.executable, "-S", FOLDER / "scenario.py", source.stem, function.name, *filter(None, [case])],
         devices=settings.get("devices", 1),
         options=["--leaks", leaks, *settings.get("options", ())],
-        env={"SCENARIO_LEAKS": leaks, "SCENARIO_STAND_IN": str(BUILD / "tests/stand_in/libcuda.so.1")},
+        env={
+            "SCENARIO_LEAKS": leaks,
+            "SCENARIO_STAND_IN": str(BUILD / "tests/stand_in/libcuda.so.1"),
+            "SCENARIO_LIBRARIES": str(BUILD / "tests/libraries"),
+        },
         timeout=60,
     )
     assert "Traceback" not in result.stderr, result.stderr

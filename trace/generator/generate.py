@@ -9,6 +9,7 @@ from pathlib import Path
 
 from fields import NO_ARGUMENT, fields_of
 from headers import Function, Toolkit, read_toolkit
+from libraries import LibraryEntry, library_code, read_libraries
 from overlay import Entry, read_overlay
 
 # These libraries use their soname as a symbol version, which lets one wrapper stand in for each of them.
@@ -139,6 +140,16 @@ def analyzer_tables(overlay: dict[str, Entry], toolkit: Toolkit) -> str:
     return source.finish()
 
 
+def meanings_of_handles(entries: list[LibraryEntry]) -> dict[str, Entry]:
+    """To the analyzer, a library's handles are created and destroyed like the driver's."""
+    return {
+        symbol.name: Entry(entry.purpose.lower(), roles={"target": ["handle"]})
+        for entry in entries
+        for symbol in entry.symbols
+        if entry.purpose in ("Create", "Destroy")
+    }
+
+
 def export_list(functions: list[Function]) -> str:
     lines = [
         f'VERSIONED_EXPORT {number}, "{symbol}@{version}"' if version else f"EXPORT {number}, {symbol}"
@@ -167,9 +178,11 @@ def main() -> None:
     toolkit = read_toolkit(options.compiler, options.include, options.out)
     functions = [f for f in toolkit.functions if f.library != "Runtime" or f.symbol in overlay]
     functions.sort(key=lambda f: (f.name, f.version, f.symbol))
+    libraries = read_libraries(folder / "libraries.txt")
     files = {
         "recorder_tables.cpp": recorder_tables(functions, overlay, toolkit, role_names(folder / "api.h")),
-        "analyzer_tables.cpp": analyzer_tables(overlay, toolkit),
+        "analyzer_tables.cpp": analyzer_tables({**overlay, **meanings_of_handles(libraries)}, toolkit),
+        "library_table.inc": library_code(libraries),
         "exports.inc": export_list(functions),
         "exports.map": version_script(),
         "unclassified.txt": "".join(sorted({f.name + "\n" for f in functions if f.name not in overlay})),

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <optional>
 
-#include "trace/reader/definitions.h"
+#include "trace/reader/library_calls.h"
 
 namespace cuvet::trace {
 
@@ -43,7 +43,8 @@ struct Call {
   std::vector<KernelArguments> launches;
   std::vector<Remark> remarks;
   std::vector<uint8_t> storage;
-  size_t memory_paid = 0;  // to the reader's budget
+  std::shared_ptr<const LibraryCall> library_call;  // the one that it was made inside, if any
+  size_t memory_paid = 0;                           // to the reader's budget
 
   [[nodiscard]] bool succeeded() const { return returned && result == 0; }
   [[nodiscard]] bool failed() const { return returned && result != 0; }

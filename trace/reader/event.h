@@ -11,14 +11,14 @@ namespace cuvet::trace {
 inline constexpr uint64_t kMaxTime = uint64_t{1} << 62;
 
 // A scope is a named span of time that encloses some of a thread's calls.
-enum class ScopeKind : uint8_t { kNvtxRange };
+enum class ScopeKind : uint8_t { kNvtxRange, kLibraryCall };
 
 struct ScopeEdge {
   ScopeKind kind = ScopeKind::kNvtxRange;
   bool begins = false;
   uint64_t time = 0;
   uint32_t thread = 0;
-  uint32_t name = 0;  // a string; only a beginning has one
+  uint32_t name = 0;  // a string, or a library call's function; only a beginning has one
   // Pairs a beginning with its end, which may be on another thread. With an id of 0, an end belongs to the latest
   // open scope of the same thread and domain.
   uint64_t id = 0;

@@ -12,6 +12,7 @@ constexpr Limit kOpenCalls{4096, "open calls on a thread"};
 constexpr Limit kBlockBytes{kMaxBytesSize, "bytes in a block"};
 constexpr Limit kCallBytes{size_t{32} << 20, "bytes in a call"};  // no block or list may begin after them
 constexpr Limit kListLength{size_t{1} << 20, "items in a list"};
+constexpr uint64_t kDomainOfLibraries = UINT64_MAX;  // which no NVTX domain has
 constexpr size_t kMaxThreadName = 64;
 constexpr size_t kBytesOfAThread = 2 * sizeof(ThreadInfo) + 2 * kMaxThreadName;
 constexpr auto kGetterAgain = static_cast<uint8_t>(RecordKind::kGetterAgain);
@@ -139,6 +140,7 @@ void LaneReader::start_call(Call& call, const Function& function) const {
   call.launches.clear();
   call.remarks.clear();
   call.storage.clear();
+  call.library_call = library_calls_.open();
 }
 
 Item LaneReader::emit(Call& call) {
@@ -252,8 +254,24 @@ std::optional<Item> LaneReader::read_record(RecordKind kind, Cursor in) {
     }
     case RecordKind::kRangeBegin:
     case RecordKind::kRangeEnd: return read_range_edge(kind == RecordKind::kRangeBegin, in);
+    case RecordKind::kLibraryBegin:
+    case RecordKind::kLibraryEnd: return read_library_edge(kind == RecordKind::kLibraryBegin, in);
     default: return std::nullopt;
   }
+}
+
+// Reading the clock would slow every library call, so its edges have the lane's latest time.
+Item LaneReader::read_library_edge(bool begins, Cursor in) {
+  scope_edge_ = {
+      .kind = ScopeKind::kLibraryCall, .begins = begins, .time = std::min(time_, kMaxTime), .thread = thread_};
+  scope_edge_.domain = kDomainOfLibraries;
+  if (begins) {
+    scope_edge_.name = in.id();
+    library_calls_.begin(function(scope_edge_.name), in, budget_);
+  } else {
+    library_calls_.end();
+  }
+  return Item::kScopeEdge;
 }
 
 Item LaneReader::read_range_edge(bool begins, Cursor in) {

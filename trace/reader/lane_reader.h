@@ -37,6 +37,7 @@ class LaneReader {
  private:
   std::optional<Item> read_record(RecordKind kind, Cursor in);
   Item read_range_edge(bool begins, Cursor in);
+  Item read_library_edge(bool begins, Cursor in);
   Item finish();
   Item give_up();
   bool next_chunk();
@@ -77,6 +78,7 @@ class LaneReader {
   size_t depth_ = 0;
   Call* current_ = nullptr;
   ScopeEdge scope_edge_;
+  LibraryCalls library_calls_;
   std::vector<Call> getters_;
   std::vector<std::vector<uint64_t>> slots_;
 

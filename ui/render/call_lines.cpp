@@ -59,6 +59,7 @@ std::string call_text(const CallView& view) {
   std::string text =
       fmt::format("{}({}) = {}", text::printable(call.function->name), arguments_text(view),
                   call.returned ? trace::result_name(call.function->library, call.result) : "? (did not return)");
+  if (call.library_call != nullptr) text += " in " + text::printable(call.library_call->function->name);
   if (call.count > 1) text += fmt::format(" ({} times)", text::with_commas(call.count));
   return text;
 }
@@ -85,6 +86,8 @@ std::string call_json(const CallView& view, const trace::ProcessTrace& trace, co
     json["kernel"] = or_null(trace.definitions().kernel_name(call.launches.front().kernel));
     json["parameter_bytes"] = bytes;
   }
+  if (call.library_call != nullptr) json["library_call"] = call.library_call->function->name;
+  if (view.operands) json["operands"] = json_of(*view.operands);
   if (place != nullptr) json["location"] = place->location ? to_json(*place->frame()) : Json();
   if (place != nullptr && with_stack) {
     Json& stack = json["stack"] = Json::array();

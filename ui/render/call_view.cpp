@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <iterator>
 #include <utility>
 
 #include "analyzer/kernels/signature.h"
@@ -62,6 +64,26 @@ class Namer {
         return list;
       default: return scalar(field.type, value.number);
     }
+  }
+
+  Shown operands_of(const trace::LibraryCall& call) {
+    constexpr std::array kUses = {"reads", "writes", "updates", "scratch"};
+    constexpr std::array kCertainties = {"all", "all or none", "some", "from here"};
+    Shown list{Form::kList};
+    for (const trace::DeclaredOperand& operand : call.operands) {
+      list.parts.push_back(
+          {.form = Form::kStruct,
+           .parts = {labelled("name", {Form::kText, operand.name}),
+                     labelled("use", name(kUses[static_cast<size_t>(operand.use)])),
+                     labelled("touches", name(kCertainties[static_cast<size_t>(operand.certainty)])),
+                     labelled("address", address(operand.address)), labelled("width", number(operand.width)),
+                     labelled("rows", number(operand.rows)), labelled("pitch", number(operand.pitch)),
+                     labelled("layers", number(operand.layers)),
+                     labelled("layer_pitch", number(operand.layer_pitch))}});
+    }
+    for (const auto& member : call.members)
+      std::ranges::move(operands_of(*member).parts, std::back_inserter(list.parts));
+    return list;
   }
 
   Shown object(const Object& found, uint64_t offset = 0) {
@@ -162,6 +184,9 @@ class Viewer : public model::Observer {
                                                         : fmt::format("{:#x}", stream);
     }
     add_fields(false);
+    if (const auto& around = step.call->library_call;
+        around && around->is_described && step.as<decode::Launch>() != nullptr)
+      view_.operands = namer_.operands_of(*around);
     if (const auto* launch = step.as<decode::Launch>(); launch != nullptr && launch->kernel != 0) {
       kernel_ =
           labelled("kernel", {Form::kText, kernels::short_name(model_.definitions().kernel_name(launch->kernel))});

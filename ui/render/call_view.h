@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "analyzer/model/model.h"
 #include "trace/reader/process_trace.h"
@@ -28,6 +29,7 @@ struct CallView {
   std::string context;  // each empty where none applies
   std::string stream;
   int device = model::kNoDevice;
+  std::optional<Shown> operands;     // of a launch that a library call describes
   std::vector<std::string> objects;  // the short names of all that it names, makes or ends
 };
 

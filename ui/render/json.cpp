@@ -15,6 +15,7 @@ Json identity_of(const ProcessSummary& process) {
 
 std::string_view kind_name(trace::ScopeKind kind) {
   switch (kind) {
+    case trace::ScopeKind::kLibraryCall: return "library";
     case trace::ScopeKind::kNvtxRange: break;
   }
   return "nvtx";
