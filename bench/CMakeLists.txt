@@ -11,7 +11,13 @@ set_target_properties(bench_empty_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
 add_executable(bench_count_calls count_calls.cpp)
 target_link_libraries(bench_count_calls PRIVATE cuvet_trace)
 set_target_properties(bench_count_calls PROPERTIES OUTPUT_NAME count_calls)
-add_dependencies(bench bench_calls bench_empty_driver bench_count_calls)
+
+# Unoptimised, so that each call in the source has a frame of its own.
+add_executable(bench_shapes shapes.c)
+target_link_libraries(bench_shapes PRIVATE cuda::driver)
+target_compile_options(bench_shapes PRIVATE -g -O0)
+set_target_properties(bench_shapes PROPERTIES OUTPUT_NAME shapes)
+add_dependencies(bench bench_calls bench_empty_driver bench_count_calls bench_shapes)
 
 include(${PROJECT_SOURCE_DIR}/cmake/CuptiCounter.cmake)
 if(TARGET bench_cupti_counter)

@@ -16,6 +16,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from scaling import scaling
 from workers import (
     BUILD,
     CONTROL,
@@ -221,6 +222,7 @@ ANYWHERE: dict[str, Section] = {
     "recorder": recorder_alone,
     "start-up": start_up,
     "large-traces": large_traces,
+    "scaling": scaling,
 }
 
 

@@ -62,7 +62,7 @@ void reassign(std::shared_ptr<const Frame>& frame, Party party, std::string_view
 
 // The runtime and NVIDIA's libraries can be linked into the program. Their frames have no lines, and their inner ones
 // often no names, so all such frames up to a known entry point are theirs.
-void mark_static_libraries(Stack& frames, rules::Caller& caller) {
+void mark_static_libraries(Stack::Frames& frames, rules::Caller& caller) {
   size_t marked = 0;
   bool may_be_runtime = true;
   for (size_t i = 0; i < frames.size() && frames[i]->module == frames[0]->module && frames[i]->file.empty(); ++i) {
@@ -151,7 +151,7 @@ const Owner* Places::owner_of(const std::string& path) {
   return entry->second;
 }
 
-const Stack& Places::frames_at(const trace::StackFrame& recorded) {
+const Stack::Frames& Places::frames_at(const trace::StackFrame& recorded) {
   const auto [entry, is_new] = frames_.try_emplace({recorded.detail, recorded.place, recorded.line, recorded.kind});
   if (!is_new) return entry->second;
   const auto add = [&](Frame frame) {
@@ -181,8 +181,8 @@ const Stack& Places::frames_at(const trace::StackFrame& recorded) {
   return entry->second;
 }
 
-Stack Places::frames_of(const trace::Stack& stack) {
-  Stack frames;
+Stack::Frames Places::frames_of(const trace::Stack& stack) {
+  Stack::Frames frames;
   frames.reserve(stack.size());
   for (const trace::StackFrame& recorded : stack) std::ranges::copy(frames_at(recorded), std::back_inserter(frames));
   for (size_t i = 1; i < frames.size(); ++i) {
@@ -196,8 +196,9 @@ const OwnedPlace& Places::of_stack(uint32_t stack, trace::Route route) {
   const auto [entry, is_new] = stacks_.try_emplace({stack, route});
   if (!is_new) return entry->second;
   auto& [place, caller] = entry->second;
-  place.stack = frames_of(trace_.definitions().stacks[stack]);
-  mark_static_libraries(place.stack, caller);
+  Stack::Frames frames = frames_of(trace_.definitions().stacks[stack]);
+  mark_static_libraries(frames, caller);
+  place.stack = Stack(std::move(frames));
   // In a stripped program, only the way in which it found the function shows that the runtime made the call.
   if (!place.stack.empty() && place.stack[0]->symbol.empty() && route == trace::Route::kProcAddress)
     caller.is_runtime_static = true;
@@ -238,8 +239,8 @@ void Places::resolve_all() {
 }
 
 void Places::point_at(Place& place, const rules::CompiledLine& compiled) {
-  place.stack = {std::make_shared<const Frame>(
-      Frame{.function = "<compiled code>", .file = compiled.file, .line = compiled.line})};
+  const Frame frame{.function = "<compiled code>", .file = compiled.file, .line = compiled.line};
+  place.stack = Stack({std::make_shared<const Frame>(frame)});
   place.location = place.inner_location = 0;
   add_source(place);
 }

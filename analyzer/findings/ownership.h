@@ -31,8 +31,8 @@ class Places {
  private:
   static inline const Libraries kBuiltInLibraries;
 
-  Stack frames_of(const trace::Stack& stack);
-  const Stack& frames_at(const trace::StackFrame& recorded);
+  Stack::Frames frames_of(const trace::Stack& stack);
+  const Stack::Frames& frames_at(const trace::StackFrame& recorded);
   const Owner* owner_of(const std::string& path);
   void add_source(Place& place);
 
@@ -42,7 +42,7 @@ class Places {
   const Libraries& libraries_;
   std::map<std::pair<uint32_t, trace::Route>, OwnedPlace> stacks_;
   // Several for one address if code was inlined there.
-  std::map<std::tuple<uint64_t, uint64_t, uint32_t, trace::FrameKind>, Stack> frames_;
+  std::map<std::tuple<uint64_t, uint64_t, uint32_t, trace::FrameKind>, Stack::Frames> frames_;
   std::map<std::pair<std::string, uint32_t>, std::shared_ptr<const symbols::SourceLines>> sources_;
   std::unordered_map<std::string, const Owner*> owners_;
 };

@@ -27,8 +27,25 @@ struct Frame {
   uint8_t library_depth = 0;  // see Libraries::depth_of
 };
 
-// Innermost frame first. A run can have very many stacks that are made of few frames, so the frames are shared.
-using Stack = std::vector<std::shared_ptr<const Frame>>;
+// Innermost frame first. A run can have very many stacks that are made of few frames, so stacks share their frames, and
+// copies of a stack share the list.
+class Stack {
+ public:
+  using Frames = std::vector<std::shared_ptr<const Frame>>;
+
+  Stack() = default;
+  explicit Stack(Frames frames) : list_(std::make_shared<const Frames>(std::move(frames))) {}
+
+  [[nodiscard]] const std::shared_ptr<const Frame>* begin() const { return list_ != nullptr ? list_->data() : nullptr; }
+  [[nodiscard]] const std::shared_ptr<const Frame>* end() const { return begin() + size(); }
+  [[nodiscard]] size_t size() const { return list_ != nullptr ? list_->size() : 0; }
+  [[nodiscard]] bool empty() const { return size() == 0; }
+  [[nodiscard]] const std::shared_ptr<const Frame>& front() const { return list_->front(); }
+  const std::shared_ptr<const Frame>& operator[](size_t index) const { return (*list_)[index]; }
+
+ private:
+  std::shared_ptr<const Frames> list_;
+};
 
 struct CallInfo {
   std::string function;

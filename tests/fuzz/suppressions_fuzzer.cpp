@@ -17,7 +17,7 @@ Candidate candidate_in(std::string_view function, std::string_view file) {
   };
   return {
       .claim = {.rule = "double-free"},
-      .place = {.stack = {frame(std::string(function)), frame(std::string(file))}, .location = 0, .inner_location = 0},
+      .place = {.stack = Stack({frame(std::string(function)), frame(std::string(file))}), .location = 0, .inner_location = 0},
       .count = {1, 1}};
 }
 
