@@ -24,7 +24,7 @@ class ProcessCircumstances : public rules::Circumstances {
  public:
   ProcessCircumstances(trace::ProcessTrace& trace, const ProcessSummary& process, Places& places)
       : places_(places), gpu_times_(trace) {
-    run = process.nanoseconds;
+    run = process.run;
     reached_exit = process.is_checked_for_leaks;
     ended_well = reached_exit && trace.definitions().exit_status() == 0;
     lacks_calls = process.lacks_calls;

@@ -30,11 +30,11 @@ class CallCounter {
 };
 
 auto rank_of(const Group& group) {
-  uint64_t nanoseconds = 0;
-  for (const Candidate* member : group) nanoseconds += member->claim.cost.nanoseconds;
+  uint64_t saving = 0;
+  for (const Candidate* member : group) saving += member->claim.cost.saving;
   const Candidate& first = *group.front();
-  return std::tuple(-static_cast<int>(first.claim.severity), nanoseconds != 0, ~nanoseconds, first.place.call.process,
-                    first.place.call.index);
+  return std::tuple(-static_cast<int>(first.claim.severity), first.claim.cost.nanoseconds != 0, ~saving,
+                    first.place.call.process, first.place.call.index);
 }
 
 // FNV-1a, whose value must never change: baselines hold it.

@@ -8,7 +8,8 @@ namespace cuvet::findings {
 // Never empty. The first member is the one that is shown.
 using Group = std::vector<Candidate*>;
 
-// The groups come in the order of a report: wrong before slow, the slow by their cost, and else by their first calls.
+// The groups come in the order of a report: wrong before slow, the slow by what a fix saves, and else by their first
+// calls.
 std::vector<Group> group(std::span<Candidate* const> candidates);
 
 // The members' claims as one.

@@ -90,7 +90,7 @@ CheckedProcess check_process(const trace::TraceSource& source, size_t index, sym
   ProcessSummary& summary = checked.summary;
   Places places(trace, index, files, libraries);
   summary.calls = reader.calls_read();
-  summary.nanoseconds = session.run().end - session.run().start;
+  summary.run = session.run();
   last_calls.add_to(summary, places);
   if (summary.is_complete && trace.health().ending != trace::Ending::kExit &&
       trace.health().ending != trace::Ending::kExec)

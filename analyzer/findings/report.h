@@ -84,7 +84,7 @@ struct ProcessSummary {
   std::vector<Gpu> gpus;
   uint32_t world_size = 0;  // how many ranks its job has; 0 if that is unknown
   uint64_t calls = 0;
-  uint64_t nanoseconds = 0;  // from its first call to its last
+  rules::RunTimes run;
   bool is_simulated = false;
   bool needs_gpu = false;  // it uses the CUDA runtime, which does not start on the simulated driver
   bool is_running = false;

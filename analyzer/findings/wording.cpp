@@ -75,14 +75,15 @@ class Wording {
                     .ranges = first.ranges,
                     .bytes = claim.bytes,
                     .cost = claim.cost};
-    uint64_t run = 0;
+    rules::RunTimes run;
     for (const Candidate* member : members) {
       const size_t process = member->place.call.process;
       if (!finding.processes.empty() && finding.processes.back() == process) continue;
       finding.processes.push_back(process);
-      run += report_.summary.processes[process].nanoseconds;
+      run.whole += report_.summary.processes[process].run.whole;
+      run.working += report_.summary.processes[process].run.working;
     }
-    finding.share_of_run = rules::share(claim.cost.nanoseconds, run);
+    finding.share_of_run = rules::share(claim.cost.nanoseconds, run.whole);
     // Of all that has this fingerprint, folded or not, so that a baseline made from the report accepts all of it.
     if (claim.severity != Severity::kNote) {
       for (Way& way : ways_of(by_fingerprint_.at(first.fingerprint))) finding.callers.push_back(std::move(way.path));

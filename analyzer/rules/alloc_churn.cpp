@@ -4,9 +4,14 @@
 namespace cuvet::rules {
 namespace {
 
+// On one thread, or else on all together.
 constexpr uint64_t kLeastReusable = 100;
+constexpr uint64_t kLeastReusableInAll = 1000;
 // A free also waits for the device. One that takes longer than this is taken to have waited for useful work.
 constexpr uint64_t kLongestFree = kMillisecond;
+// Apart from that wait, a free takes about as long as the allocation did, and this for learning that the device is
+// idle.
+constexpr uint64_t kFreeLatency = 10 * kMicrosecond;
 
 bool has_no_pool(MemoryKind kind) {
   return kind == MemoryKind::kDevice || kind == MemoryKind::kManaged || kind == MemoryKind::kPinned ||
@@ -44,7 +49,11 @@ class AllocChurn : public SlowPatternRule {
       source.kind = allocate->kind;
       source.last_allocation_time = duration_of(call);
       source.waste.add(step.site, step.device(), 1, duration_of(call), {call.enter, call.exit});
-      if (source.spare != 0) --source.spare, ++source.reusable;
+      if (source.spare == 0) return;
+      --source.spare, ++source.reusable;
+      source.is_pattern = source.is_pattern || ++source.reusable_by_thread[step.site.thread] == kLeastReusable ||
+                          source.reusable == kLeastReusableInAll;
+      source.waste.add_saving(duration_of(call) + std::min(source.last_free_time, duration_of(call) + kFreeLatency));
     } else if (step.target != nullptr && step.target->is_alive() && has_no_pool(step.target->memory)) {
       const auto found = sources_.find(step.target->created.stack);
       if (!step.target->created || found == sources_.end()) return;
@@ -53,6 +62,7 @@ class AllocChurn : public SlowPatternRule {
           duration_of(call) <= kLongestFree ? duration_of(call) : std::min(source.last_allocation_time, kLongestFree);
       source.waste.add(step.site, step.device(), 0, time, {call.enter, call.exit});
       if (!source.first_free) source.first_free = step.site;
+      source.last_free_time = duration_of(call);
       ++source.spare;
     }
   }
@@ -61,7 +71,7 @@ class AllocChurn : public SlowPatternRule {
     const std::string_view no_pools = model.definitions().property("no_pools");
     const bool were_pools_off = !no_pools.empty() && no_pools != "0";
     for (const auto& [stack, source] : sources_) {
-      if (source.reusable < kLeastReusable || source.waste.nanoseconds() < kLeastWaste) continue;
+      if (!source.is_pattern) continue;
       Observation observation = wasted(source.waste, Churned{source.kind, were_pools_off});
       observation.claim.subject = model::noun_of(Kind::kMemory, source.kind);
       observation.related.push_back(
@@ -77,8 +87,11 @@ class AllocChurn : public SlowPatternRule {
     MemoryKind kind = MemoryKind::kDevice;
     Site first_free;
     uint64_t last_allocation_time = 0;
+    uint64_t last_free_time = 0;
     uint64_t spare = 0;     // the blocks that a cache would hold now
     uint64_t reusable = 0;  // the allocations that it would have served
+    std::map<uint32_t, uint64_t> reusable_by_thread;
+    bool is_pattern = false;
   };
 
   std::map<uint32_t, Source> sources_;

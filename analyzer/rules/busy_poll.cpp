@@ -49,11 +49,13 @@ class BusyPoll : public SlowPatternRule {
   void finish() override {
     for (auto& [thread, spin] : spins_.all()) spin.is_wait = true, end(spin);
     for (const auto& [stack, poller] : pollers_) {
-      if (poller.waste.count() < kLeastPolls || poller.waste.nanoseconds() < kLeastWaste) continue;
+      if (poller.waste.count() < kLeastPolls) continue;
       const bool is_stream = poller.waste.site().function->name == "cuStreamQuery";
       const uint64_t waits = std::max<uint64_t>(poller.waits.calls(), 1);
       Observation observation =
           wasted(poller.waste, Polled{is_stream, std::max<uint64_t>(poller.polls / waits, 1) + 1});
+      observation.claim.cost.saving = observation.claim.cost.nanoseconds;
+      observation.claim.cost.saves_only_processor_time = true;
       // The finding counts waits, not queries.
       observation.tally = poller.waits;
       if (poller.waits.calls() == 0) observation.tally.add(observation.site.scopes);

@@ -45,7 +45,7 @@ class Circumstances {
   virtual std::optional<Excuse> excuse_for(const Observation& observation) = 0;
   virtual GpuUse gpu_use_during(const Cost& cost) = 0;
 
-  uint64_t run = 0;           // nanoseconds from the process's first call to its last
+  RunTimes run;
   bool reached_exit = false;  // the process ran its exit handlers, and the trace goes as far
   bool ended_well = false;    // and its status was 0
   bool lacks_calls = false;   // at unknown points of the trace

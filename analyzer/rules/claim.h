@@ -21,10 +21,18 @@ struct GpuUse {
 
 // What a slow pattern cost. It is empty for other findings.
 struct Cost {
-  uint64_t nanoseconds = 0;
+  uint64_t nanoseconds = 0;  // in its calls, which may include waiting for useful work
+  uint64_t saving = 0;       // an estimate of how many nanoseconds a fix would save
+  bool saves_only_processor_time = false;
   std::vector<Period> periods;    // when it went on, in order
   int device = model::kNoDevice;  // and where
   GpuUse gpu;
+};
+
+// In nanoseconds, of one process or of several together.
+struct RunTimes {
+  uint64_t whole = 0;    // from the first call to the last
+  uint64_t working = 0;  // without starting up and shutting down
 };
 
 // A bad address among a kernel's arguments, and why it got its grade.
@@ -78,8 +86,8 @@ struct Claim {
 
   // Takes in the claim of another stack or process.
   void merge(const Claim& other);
-  // `run` is how many nanoseconds the processes that had it ran, together.
-  [[nodiscard]] Words words(uint64_t run) const;
+  // `run` is that of the processes that had it.
+  [[nodiscard]] Words words(RunTimes run) const;
 };
 
 inline double share(uint64_t part, uint64_t whole) {

@@ -8,6 +8,21 @@ namespace {
 constexpr uint64_t kLargestStagedCopy = 64 << 10;
 constexpr uint64_t kLeastRounds = 16;
 
+// Roughly what an H100 on PCIe 5 does. The rates are in bytes a nanosecond.
+constexpr uint64_t kPageableRate = 8;
+constexpr uint64_t kPinnedRate = 50;
+constexpr uint64_t kCopyLatency = 15 * kMicrosecond;
+constexpr uint64_t kStagingBytes = 2 << 20;
+
+// A copy also waits for the stream's earlier work, which pinning does not shorten.
+uint64_t saved_by_pinning(uint64_t bytes, uint64_t duration, bool is_upload) {
+  const uint64_t unhindered = bytes / kPageableRate + kCopyLatency;
+  // The driver stages the start of an upload during that wait.
+  if (is_upload && duration > 2 * unhindered) bytes -= std::min(bytes, kStagingBytes);
+  const uint64_t own = bytes == 0 ? 0 : std::min(duration, bytes / kPageableRate + kCopyLatency);
+  return own - std::min(bytes / kPinnedRate, own / 2);
+}
+
 struct CopiedPageable {
   bool is_upload;
   uint64_t average_bytes;
@@ -41,7 +56,7 @@ class PageableCopy : public SlowPatternRule {
 
   void finish() override {
     for (const auto& [stack, copier] : copiers_) {
-      if (copier.rounds < kLeastRounds || copier.waste.nanoseconds() < kLeastWaste) continue;
+      if (copier.rounds < kLeastRounds) continue;
       Observation observation =
           wasted(copier.waste, CopiedPageable{copier.is_upload, copier.bytes / copier.waste.count()});
       observation.claim.subject = copier.is_upload ? "upload" : "download";
@@ -59,6 +74,7 @@ class PageableCopy : public SlowPatternRule {
     uint64_t count = 0;
     uint64_t bytes = 0;
     uint64_t nanoseconds = 0;
+    uint64_t saving = 0;
     uint64_t end = 0;
   };
 
@@ -83,12 +99,14 @@ class PageableCopy : public SlowPatternRule {
     ++copies->count;
     copies->bytes += host->range->bytes();
     copies->nanoseconds += duration_of(*step.call);
+    copies->saving += saved_by_pinning(host->range->bytes(), duration_of(*step.call), copies->is_upload);
     copies->end = step.call->exit;
   }
 
   void count(const Copies& copies) {
     Copier& copier = copiers_[copies.site.stack];
     copier.waste.add(copies.site, copies.device, copies.count, copies.nanoseconds, {copies.site.time, copies.end});
+    copier.waste.add_saving(copies.saving);
     ++copier.rounds;
     copier.bytes += copies.bytes;
     copier.is_upload = copies.is_upload;

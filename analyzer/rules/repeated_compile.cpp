@@ -78,7 +78,7 @@ class RepeatedCompile : public SlowPatternRule {
 
   void finish() override {
     for (auto& [stack, repeater] : repeaters_) {
-      if (repeater.waste.count() < kLeastRepeats || repeater.waste.nanoseconds() < kLeastWaste) continue;
+      if (repeater.waste.count() < kLeastRepeats) continue;
       Observation observation = wasted(repeater.waste, BuiltAgain{repeater.stage});
       observation.related.push_back({"the code", fmt::format("first {}", done_in(repeater.stage)), repeater.original});
       if (const Site& follower = repeater.follower) {
@@ -143,6 +143,7 @@ class RepeatedCompile : public SlowPatternRule {
     }
     if (follows && !repeater.follower) repeater.follower = step.site;
     repeater.waste.add(step.site, step.device(), follows ? 0 : 1, time, {step.call->enter, step.call->exit});
+    repeater.waste.add_saving(time);
     latest_[step.site.thread] = {&repeater, reached};
   }
 

@@ -28,12 +28,11 @@ void Session::advance(const trace::Event& event) {
   if (const auto* edge = std::get_if<const trace::ScopeEdge*>(&event)) return model_.replay(**edge, *this);
   const trace::Call& call = *std::get<const trace::Call*>(event);
   model_.replay(call, *this);
-  const Period before = run_.value_or(Period{call.enter, 0});
-  run_ = {std::min(before.start, call.enter), std::max({before.end, call.enter, call.exit})};
   if (call.function->library == trace::Library::kCompiler) compiler_run_ = compiler_run_of(call, model_.definitions());
 }
 
 void Session::inspect(const Step& step) {
+  clock_.follow(step);
   stage_.begin(step);
   for (const auto& rule : rules_) rule->inspect(step);
   if (!step.call->succeeded()) {

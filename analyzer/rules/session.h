@@ -6,6 +6,7 @@
 #include "analyzer/rules/compiler_runs.h"
 #include "analyzer/rules/reporter.h"
 #include "analyzer/rules/rules.h"
+#include "analyzer/rules/run_clock.h"
 
 namespace cuvet::rules {
 
@@ -21,8 +22,7 @@ class Session : private model::Observer {
 
   [[nodiscard]] const model::Model& model() const { return model_; }
   [[nodiscard]] const accesses::Stage& stage() const { return stage_; }
-  // From the first call to the last.
-  [[nodiscard]] Period run() const { return run_.value_or(Period{}); }
+  [[nodiscard]] RunTimes run() const { return clock_.times(); }
   // If the process is a compiler, its one run.
   [[nodiscard]] const std::optional<CompilerRun>& compiler_run() const { return compiler_run_; }
 
@@ -39,7 +39,7 @@ class Session : private model::Observer {
   Reporter reporter_;
   std::vector<std::unique_ptr<Rule>> rules_;
   std::map<std::string_view, Rule*> rules_by_name_;
-  std::optional<Period> run_;
+  RunClock clock_;
   std::optional<CompilerRun> compiler_run_;
 };
 

@@ -13,6 +13,9 @@ constexpr uint64_t kLongestStarvedWait = 250 * kMicrosecond;
 constexpr uint64_t kLeastWaitPercent = 10;
 constexpr uint64_t kLeastStarved = 500;
 constexpr uint64_t kLeastStarvedPercent = 25;
+// How long the device takes to start a kernel and to tell the host that it has ended, and to send a few bytes back.
+constexpr uint64_t kWaitLatency = 5 * kMicrosecond;
+constexpr uint64_t kReadBackLatency = 5 * kMicrosecond;
 constexpr double kLeastIdleShareOfStarvedGpu = 0.2;
 
 // What a thread gives the device, and then its waits for that.
@@ -24,6 +27,14 @@ struct Round {
   Site wait;
   int device = model::kNoDevice;
   bool needs_its_wait = false;  // to time the work, or to get output of some size
+
+  uint64_t previous_end = 0;  // of the thread's round before it, if there was one
+
+  // Without the wait, the host would prepare the next round while the device runs this one.
+  [[nodiscard]] uint64_t saving() const {
+    const uint64_t length = period.end - std::min(previous_end != 0 ? previous_end : period.start, period.end);
+    return std::min(waited, length - std::min(length, waited) + kWaitLatency + (read_back ? kReadBackLatency : 0));
+  }
 
   // The device was done almost at once, and the host spent a fair part of the round learning that.
   [[nodiscard]] bool is_starved() const {
@@ -71,7 +82,7 @@ class SyncInLoop : public SlowPatternRule {
     for (const auto& [stack, loop] : loops_) {
       const uint64_t rounds = loop.waste.count();
       if (loop.starved < kLeastStarved || loop.starved * 100 < rounds * kLeastStarvedPercent) continue;
-      if (loop.waste.nanoseconds() >= kLeastWaste) reporter.add(describe(loop));
+      reporter.add(describe(loop));
     }
   }
 
@@ -151,7 +162,7 @@ class SyncInLoop : public SlowPatternRule {
   }
 
   void end_round(Thread& thread) {
-    const Round round = std::exchange(thread.round, {});
+    const Round round = std::exchange(thread.round, {.previous_end = thread.round.period.end});
     // A pipeline waits for earlier work only, so the device still has the latest to do.
     const bool is_drained =
         std::ranges::all_of(thread.launched, [&](model::Epoch work) { return model.ordering().is_complete(work); });
@@ -169,6 +180,7 @@ class SyncInLoop : public SlowPatternRule {
     Loop& loop = loops_[site.stack];
     if (!loop.first.wait) loop.first = round;
     loop.waste.add(site, round.device, 1, round.waited, round.period);
+    loop.waste.add_saving(round.saving());
     loop.launches += round.launches;
     loop.starved += round.is_starved() ? 1 : 0;
   }

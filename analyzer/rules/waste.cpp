@@ -4,9 +4,9 @@ namespace cuvet::rules {
 namespace {
 
 constexpr size_t kMaxPeriods = 4096;
-// Of the run: how long a pattern must go on, and how much its calls must take.
-constexpr double kLeastShareSpanned = 0.01;
-constexpr double kLeastShareTaken = 0.001;
+constexpr double kLeastShareSaved = 0.02;
+// A program that works for less than this is judged as if it worked this long, since nobody would notice a fix.
+constexpr uint64_t kLeastWorkingTime = 50 * kMillisecond;
 
 }  // namespace
 
@@ -37,10 +37,7 @@ void Waste::join_periods() {
 void SlowPatternRule::grade(Observation& observation, Circumstances& circumstances) {
   Cost& cost = observation.claim.cost;
   cost.gpu = circumstances.gpu_use_during(cost);
-  uint64_t spanned = 0;
-  for (const Period period : cost.periods) spanned += period.end - period.start;
-  if (share(spanned, circumstances.run) < kLeastShareSpanned ||
-      share(cost.nanoseconds, circumstances.run) < kLeastShareTaken)
+  if (share(cost.saving, std::max(circumstances.run.working, kLeastWorkingTime)) < kLeastShareSaved)
     observation.at_most(Severity::kNote);
 }
 

@@ -9,8 +9,6 @@ namespace cuvet::rules {
 
 inline constexpr uint64_t kMicrosecond = 1000;
 inline constexpr uint64_t kMillisecond = 1000 * kMicrosecond;
-// No pattern is reported that cost less.
-inline constexpr uint64_t kLeastWaste = 10 * kMillisecond;
 
 inline uint64_t duration_of(const trace::Call& call) { return call.exit - std::min(call.enter, call.exit); }
 
@@ -42,12 +40,13 @@ class Waste {
  public:
   // `calls` more occurrences, which cost `time` within `period`. The first site is the one that is shown.
   void add(const Site& site, int device, uint64_t calls, uint64_t time, Period period);
+  // How much of that time a fix would save.
+  void add_saving(uint64_t time) { cost_.saving += time; }
 
   [[nodiscard]] const Site& site() const { return site_; }
   [[nodiscard]] const Tally& tally() const { return tally_; }
   [[nodiscard]] const Cost& cost() const { return cost_; }
   [[nodiscard]] uint64_t count() const { return tally_.calls(); }
-  [[nodiscard]] uint64_t nanoseconds() const { return cost_.nanoseconds; }
 
  private:
   void join_periods();
@@ -62,7 +61,7 @@ class SlowPatternRule : public Rule {
  public:
   using Rule::Rule;
 
-  // A pattern that is a negligible part of the run is only a note.
+  // Counts decide that a pattern is there. It is only a note if a fix would save little of the working time.
   void grade(Observation& observation, Circumstances& circumstances) override;
 
  protected:

@@ -60,7 +60,7 @@ HEARTBEATS = {
 }
 
 
-@scenario(cases=HEARTBEATS, dies=True)
+@scenario(cases=HEARTBEATS, dies=True, options=["--disable", "alloc-churn"])
 def a_server_that_warms_up_and_then_idles(case):
     status = alloc()
     run_steps(1000, lambda _: None)

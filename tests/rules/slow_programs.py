@@ -91,6 +91,10 @@ def warm_up(gpu):
     wait_after_each_launch(gpu, 400)
 
 
+def wait_in_a_short_loop(gpu):
+    wait_after_each_launch(gpu, 1200)
+
+
 def read_each_element(gpu):
     data, value = gpu.memory(4), ctypes.c_float()
     for _ in range(4000):
@@ -256,6 +260,11 @@ def allocate_in_a_few_steps(gpu):
     allocate_in_each_step(gpu, 100)
 
 
+def allocate_briefly_in_a_long_run(gpu):
+    allocate_in_each_step(gpu, 400)
+    gpu.keep_busy(2_000_000)
+
+
 def allocate_all_then_free_all(gpu):
     for block in [gpu.make("cuMemAlloc_v2", c_size_t(1 << 20)) for _ in range(1000)]:
         gpu.launch(2)
@@ -329,6 +338,14 @@ def upload(gpu, size=16 << 20, batches=40, host=None, then_wait=False):
 def download(gpu, size=16 << 20):
     data, host = gpu.memory(size), ctypes.create_string_buffer(size)
     for _ in range(40):
+        gpu.call("cuMemcpyDtoHAsync_v2", host, data, c_size_t(size), gpu.stream)
+        gpu.launch()
+
+
+def download_behind_long_work(gpu, size=256 << 10):
+    data, host = gpu.memory(size), ctypes.create_string_buffer(size)
+    for _ in range(40):
+        gpu.keep_busy(10_000)
         gpu.call("cuMemcpyDtoHAsync_v2", host, data, c_size_t(size), gpu.stream)
         gpu.launch()
 

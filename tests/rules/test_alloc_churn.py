@@ -29,4 +29,9 @@ def test_the_work_that_a_free_waits_for_is_no_cost(tmp_path):
         for function in ("cuMemAlloc", "cuMemFree")
     )
     costs = [a + (f if f <= 10**6 else min(a, 10**6)) for a, f in zip(allocations, frees, strict=True)]
-    assert [finding["time_ns"] for finding in result.findings] == [sum(costs)]
+    assert [each["time_ns"] for each in result.report["findings"] if each["rule"] == "alloc-churn"] == [sum(costs)]
+
+
+def test_the_count_finds_the_pattern_and_its_share_grades_it(tmp_path):
+    findings = run_scenario(tmp_path, "allocate_briefly_in_a_long_run").report["findings"]
+    assert [(each["severity"], each["count"]) for each in findings if each["rule"] == "alloc-churn"] == [("note", 400)]

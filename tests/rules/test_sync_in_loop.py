@@ -36,3 +36,8 @@ def test_a_read_back_and_its_wait_are_one_finding_with_their_cost(tmp_path):
     shown = re.search(r"= took [\d.]+ m?s, ([\d.]+)% of the run", result.stderr)
     assert float(shown[1]) == pytest.approx(100 * finding["share_of_run"], abs=0.5)
     assert "gpu" not in finding
+
+
+def test_a_short_loop_is_found_however_fast_the_machine(tmp_path):
+    findings = run_scenario(tmp_path, "wait_in_a_short_loop").report["findings"]
+    assert [each["count"] for each in findings if each["rule"] == "sync-in-loop"] == [1200]

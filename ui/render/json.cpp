@@ -38,8 +38,12 @@ Json gist_of(const Finding& finding) {
 Json finding_json(const Finding& finding, const Summary& summary) {
   Json json = gist_of(finding);
   const rules::Cost& cost = finding.cost;
-  if (cost.nanoseconds != 0) json["time_ns"] = cost.nanoseconds;
-  if (cost.nanoseconds != 0) json["share_of_run"] = finding.share_of_run;
+  if (cost.nanoseconds != 0) {
+    json.update({{"time_ns", cost.nanoseconds},
+                 {"share_of_run", finding.share_of_run},
+                 {"saving_ns", cost.saving},
+                 {"saving_of", cost.saves_only_processor_time ? "processor time" : "run time"}});
+  }
   if (cost.gpu.watched != 0) json["gpu"] = {{"idle_ns", cost.gpu.idle}, {"watched_ns", cost.gpu.watched}};
   if (!finding.ranges.empty()) json["nvtx_ranges"] = finding.ranges;
   if (finding.bytes) json["bytes"] = *finding.bytes;
