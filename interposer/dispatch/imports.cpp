@@ -9,7 +9,8 @@
 namespace cuvet::interposer {
 namespace {
 
-bool has_seen_library;
+// Most processes never load such a library, and must not pay for the lock and its fork handlers.
+std::atomic<bool> has_seen_library;
 
 // Null if the function is not its library's own, as when another tool stands in front of it.
 void* stub_of(const Lock& lock, const trace::LibraryFunction& function, const void* real) {
@@ -78,19 +79,22 @@ bool is_or_needs_library(const LoadedObject& object) {
 
 [[gnu::constructor]] void hook_first_objects() {
   if (settings().trace_directory == nullptr) return;
-  const Lock lock;
+  const Unsanitized unsanitized;
   cuvet_hooks_imports = true;
-  has_seen_library = static_cast<bool>(find_object(is_or_needs_library));
-  if (has_seen_library) find_object([&](const LoadedObject& object) { return hook_imports(lock, object), false; });
+  if (!find_object(is_or_needs_library)) return;
+  has_seen_library = true;
+  const Lock lock;
+  find_object([&](const LoadedObject& object) { return hook_imports(lock, object), false; });
 }
 
 }  // namespace
 
 void cuvet_object_starts(uintptr_t address) {
-  const Lock lock;
+  const KeepErrno keep;
+  const Unsanitized unsanitized;
   const LoadedObject object = object_at(address);
-  has_seen_library = has_seen_library || is_or_needs_library(object);
-  if (has_seen_library && object) hook_imports(lock, object);
+  if (is_or_needs_library(object)) has_seen_library = true;
+  if (has_seen_library && object) hook_imports(Lock(), object);
 }
 
 void* stub_for_library_function(const trace::LibraryFunction& function, void* real, const LoadedObject& caller) {

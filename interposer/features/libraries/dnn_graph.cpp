@@ -92,7 +92,7 @@ struct UsedTensor {
 };
 constexpr UsedTensor kEndOfTensors{};
 
-struct Descriptor {
+struct GraphDescriptor {
   // Of a tensor:
   bool is_tensor;
   bool takes_no_memory[2];  // it is virtual, or passed by value
@@ -116,7 +116,7 @@ struct VariantPack {
   uint64_t addresses[kMaxBoundTensors];
 };
 
-constinit SharedTable<Descriptor, 4096> descriptors{};
+constinit SharedTable<GraphDescriptor, 4096> descriptors{};
 constinit SharedTable<VariantPack, 256> variant_packs{};
 Table<const UsedTensor*> known_lists;
 std::span<UsedTensor> free_list_nodes;
@@ -141,7 +141,7 @@ const UsedTensor* prepend(const Lock&, const UsedTensor& first) {
   return known_lists.set(key, node) ? node : nullptr;
 }
 
-const UsedTensor* with_tensor(const UsedTensor* list, const Descriptor& tensor, int attribute) {
+const UsedTensor* with_tensor(const UsedTensor* list, const GraphDescriptor& tensor, int attribute) {
   const auto* role = std::ranges::find(kTensorRoles, attribute, &TensorRole::attribute);
   if (role == std::end(kTensorRoles)) return nullptr;
   if (tensor.takes_no_memory[0] || tensor.takes_no_memory[1]) return list;
@@ -182,7 +182,7 @@ struct AttributeValues {
   }
 };
 
-void note_of_tensor(Descriptor& tensor, GraphAttribute name, const AttributeValues& values) {
+void note_of_tensor(GraphDescriptor& tensor, GraphAttribute name, const AttributeValues& values) {
   using enum GraphAttribute;
   tensor.is_tensor = true;
   if (name == kDataType) tensor.type = values.at<int>();
@@ -203,17 +203,17 @@ void note_of_pack(VariantPack& pack, GraphAttribute name, const AttributeValues&
 }
 
 const UsedTensor* tensors_of(uint64_t descriptor) {
-  const Descriptor* found = descriptors.find(descriptor);
+  const GraphDescriptor* found = descriptors.find(descriptor);
   return found == nullptr ? nullptr : found->tensors;
 }
 
-void note_parts(Descriptor& whole, GraphAttribute name, const AttributeValues& values) {
+void note_parts(GraphDescriptor& whole, GraphAttribute name, const AttributeValues& values) {
   using enum GraphAttribute;
   if (name == kGraphOfHeuristic || name == kGraphOfEngine || name == kEngine || name == kConfiguration)
     return void(whole.tensors = tensors_of(values.at<uint64_t>()));
   if (name == kOperations) whole.tensors = &kEndOfTensors;
   for (size_t i = 0; i < values.count; ++i) {
-    const Descriptor* part = descriptors.find(values.at<uint64_t>(i));
+    const GraphDescriptor* part = descriptors.find(values.at<uint64_t>(i));
     if (name == kOperations) whole.tensors = joined(whole.tensors, part == nullptr ? nullptr : part->tensors);
     if (part == nullptr || !part->is_tensor) continue;
     if (!std::exchange(whole.is_started, true)) whole.tensors = &kEndOfTensors;
@@ -236,7 +236,7 @@ void note_attribute(LibraryCall& call, uint64_t descriptor, int name, int type, 
     if (VariantPack* pack = variant_packs.find_or_add(descriptor)) note_of_pack(*pack, attribute, given);
   } else if (attribute == GraphAttribute::kSavedPlan) {
     descriptors.erase(descriptor);
-  } else if (Descriptor* known =
+  } else if (GraphDescriptor* known =
                  is_of_tensor || type == kDescriptorType ? descriptors.find_or_add(descriptor) : nullptr) {
     is_of_tensor ? note_of_tensor(*known, attribute, given) : note_parts(*known, attribute, given);
   }
@@ -253,7 +253,7 @@ void note_handed_out(LibraryCall& call, uint64_t descriptor, int name, int64_t r
                               static_cast<size_t>(std::clamp<int64_t>(filled, 0, std::max<int64_t>(room, 0)))};
   const UsedTensor* tensors = tensors_of(descriptor);
   for (size_t i = 0; i < parts.count; ++i) {
-    if (Descriptor* part = descriptors.find_or_add(parts.at<uint64_t>(i))) part->tensors = tensors;
+    if (GraphDescriptor* part = descriptors.find_or_add(parts.at<uint64_t>(i))) part->tensors = tensors;
   }
 }
 
