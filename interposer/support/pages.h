@@ -20,6 +20,7 @@ inline void* map_pages(size_t size) {
   return pages == MAP_FAILED ? nullptr : pages;
 }
 
+// NOLINTBEGIN(bugprone-sizeof-expression): T may be a pointer, and then a pointer's size is meant.
 template <class T>
 T* map_zeroed(size_t count = 1) {
   return static_cast<T*>(map_pages(sizeof(T) * count));
@@ -78,5 +79,6 @@ class Vector {
   size_t capacity_;
   bool failed_;
 };
+// NOLINTEND(bugprone-sizeof-expression)
 
 }  // namespace cuvet::interposer

@@ -81,28 +81,57 @@ def batch(on, p):
 
 # For each call on a block: the offsets of some floats that it only reads, that it writes, and that it leaves alone.
 CALLS = {
-    "product": (lambda on, p: gemm(blas_on(on), p, p + 1024, p + 2048, 2, 3, 4, 8), [100, 1100], [2116], [8, 1104, 2120]),
-    "transposed": (lambda on, p: gemm(blas_on(on), p, p + 1024, p + 2048, 2, 3, 4, 8, transa=TRANSPOSED), [44], [], [64]),
+    "product": (
+        lambda on, p: gemm(blas_on(on), p, p + 1024, p + 2048, 2, 3, 4, 8),
+        [100, 1100],
+        [2116],
+        [8, 1104, 2120],
+    ),
+    "transposed": (
+        lambda on, p: gemm(blas_on(on), p, p + 1024, p + 2048, 2, 3, 4, 8, transa=TRANSPOSED),
+        [44],
+        [],
+        [64],
+    ),
     "alpha of zero": (lambda on, p: gemm(blas_on(on), p, p + 1024, p + 2048, alpha=ZERO), [], [2048], [0, 1024]),
     "no columns": (lambda on, p: gemm(blas_on(on), p, p + 1024, p + 2048, n=0), [], [], [1024, 2048]),
     "wide integers": (
         lambda on, p: blas.Sgemm_v2_64(blas_on(on), 0, 0, 1, 1, 2, ONE, p, 1 << 32, p + 1024, 2, ZERO, p + 2048, 1),
-        [0, 1028], [2048], [4],
+        [0, 1028],
+        [2048],
+        [4],
     ),
     "half precision": (
         lambda on, p: blas.GemmEx(blas_on(on), 0, 0, 4, 4, 4, ONE, p, 2, 4, p, 2, 4, ZERO, p + 2048, 0, 4, 68, 0),
-        [28], [2108], [32, 2112],
+        [28],
+        [2108],
+        [32, 2112],
     ),
     "batch": (batch, [12], [2048, 2080, 2148], [16, 2056, 2096, 2152]),
     "negative step": (lambda on, p: blas.Scopy_v2(blas_on(on), 3, p, -2, p + 2048, 1), [0, 16], [2056], [4, 20, 2060]),
-    "lower half": (lambda on, p: blas.Ssyrk_v2(blas_on(on), LOWER, PLAIN, 4, 1, ONE, p, 4, ZERO, p + 2048, 4), [], [2052], [2064]),
-    "upper half": (lambda on, p: blas.Ssyrk_v2(blas_on(on), UPPER, PLAIN, 4, 1, ONE, p, 4, ZERO, p + 2048, 4), [], [2064], [2052]),
+    "lower half": (
+        lambda on, p: blas.Ssyrk_v2(blas_on(on), LOWER, PLAIN, 4, 1, ONE, p, 4, ZERO, p + 2048, 4),
+        [],
+        [2052],
+        [2064],
+    ),
+    "upper half": (
+        lambda on, p: blas.Ssyrk_v2(blas_on(on), UPPER, PLAIN, 4, 1, ONE, p, 4, ZERO, p + 2048, 4),
+        [],
+        [2064],
+        [2052],
+    ),
     "result on the device": (dot_on_device, [12], [2048], [2052]),
     "lt": (lambda on, p: lt_matmul(on, p, p, p + 1024, p + 2048), [108], [2156], [16, 1024, 2064]),
     "lt with C": (lambda on, p: lt_matmul(on, p, p, p + 1024, p + 2048, beta=ONE), [1024], [2048], []),
     "lt by rows": (lambda on, p: lt_matmul(on, p, p, 0, p + 2048, layout={1: 1, 2: 2}), [44], [2092], [64, 2112]),
     "lt with a bias": (lambda on, p: lt_matmul(on, p, p, 0, p + 2048, product={7: 4, 8: p + 512}), [512], [], []),
-    "lt with an unused bias": (lambda on, p: lt_matmul(on, p, p, 0, p + 2048, product={7: 1, 8: p + 512}), [], [], [512]),
+    "lt with an unused bias": (
+        lambda on, p: lt_matmul(on, p, p, 0, p + 2048, product={7: 1, 8: p + 512}),
+        [],
+        [],
+        [512],
+    ),
     "lt in tiles": (lambda on, p: lt_matmul(on, p, p, 0, p + 2048, layout={1: 2}), [], [], [0, 2048]),
     "graph": (convolution, [108, 1024], [2156], [16, 2064]),
     "ragged graph": (lambda on, p: convolution(on, p, x={913: [1]}), [], [], [0, 2048]),
@@ -114,13 +143,28 @@ CALLS = {
     "callback": (with_callback, [], [], [0, 2048]),
     "one library inside another": (factorize, [], [60, 1036, 2048], [64, 1040]),
     "all-reduce": (lambda on, p: nccl.AllReduce(p, p + 2048, 4, NCCL_FLOAT, 0, communicator(), on), [12], [2060], [16]),
-    "gather": (lambda on, p: nccl.AllGather(p, p + 2048, 4, NCCL_FLOAT, communicator(), on), [12], [2064, 2108], [2112]),
-    "gather in place": (lambda on, p: nccl.AllGather(p + 16, p, 4, NCCL_FLOAT, communicator(), on), [16], [12, 32], [64]),
-    "scatter": (lambda on, p: nccl.ReduceScatter(p, p + 2048, 4, NCCL_FLOAT, 0, communicator(), on), [60], [2060], [2064]),
+    "gather": (
+        lambda on, p: nccl.AllGather(p, p + 2048, 4, NCCL_FLOAT, communicator(), on),
+        [12],
+        [2064, 2108],
+        [2112],
+    ),
+    "gather in place": (
+        lambda on, p: nccl.AllGather(p + 16, p, 4, NCCL_FLOAT, communicator(), on),
+        [16],
+        [12, 32],
+        [64],
+    ),
+    "scatter": (
+        lambda on, p: nccl.ReduceScatter(p, p + 2048, 4, NCCL_FLOAT, 0, communicator(), on),
+        [60],
+        [2060],
+        [2064],
+    ),
     "root": (lambda on, p: nccl.Broadcast(p, p, 4, NCCL_FLOAT, 1, communicator(), on), [0], [], []),
     "not the root": (lambda on, p: nccl.Broadcast(p, p + 2048, 4, NCCL_FLOAT, 0, communicator(), on), [], [2048], [0]),
     "group": (grouped, [12], [2060], [16, 2064]),
-}  # fmt: skip
+}
 
 
 @scenario()

@@ -39,7 +39,9 @@ void LibraryCalls::begin(const Function& function, Cursor in, Budget& budget) {
 
   if (grouping == Grouping::kStart) ++group_depth_;
   if (grouping == Grouping::kMember && group_depth_ != 0) group_.push_back(call), group_bytes_ += bytes;
-  if (grouping == Grouping::kEnd && group_depth_ != 0 && --group_depth_ == 0) {
+  const bool ends_outermost = grouping == Grouping::kEnd && group_depth_ == 1;
+  if (grouping == Grouping::kEnd && group_depth_ != 0) --group_depth_;
+  if (ends_outermost) {
     call->members = std::exchange(group_, {});
     call->is_described = !call->members.empty() &&
                          std::ranges::all_of(call->members, [](const auto& member) { return member->is_described; });

@@ -1,4 +1,4 @@
-"""Products, convolutions, attention and transforms run on two streams at once, on shared inputs and interleaved outputs."""
+"""Calls of several libraries run on two streams at once, on shared inputs and interleaved outputs."""
 
 import torch
 from torch.nn import functional
