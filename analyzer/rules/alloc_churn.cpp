@@ -4,9 +4,9 @@
 namespace cuvet::rules {
 namespace {
 
-// On one thread, or else on all together.
 constexpr uint64_t kLeastReusable = 100;
-constexpr uint64_t kLeastReusableInAll = 1000;
+// A loop that does nothing but allocate and free tests the allocator, and is of interest only if it is slow.
+constexpr uint64_t kLeastSavingWithoutWork = kMillisecond;
 // A free also waits for the device. One that takes longer than this is taken to have waited for useful work.
 constexpr uint64_t kLongestFree = kMillisecond;
 // Apart from that wait, a free takes about as long as the allocation did, and this for learning that the device is
@@ -40,6 +40,7 @@ class AllocChurn : public SlowPatternRule {
   using SlowPatternRule::SlowPatternRule;
 
   void inspect(const Step& step) override {
+    if (step.queue != nullptr) last_work_ = step.site.index;
     const auto* allocate = step.as<decode::Allocate>();
     if ((allocate == nullptr && step.as<decode::Free>() == nullptr) || !is_direct(step)) return;
     const trace::Call& call = *step.call;
@@ -47,12 +48,12 @@ class AllocChurn : public SlowPatternRule {
       if (!has_no_pool(allocate->kind)) return;
       Source& source = sources_[step.site.stack];
       source.kind = allocate->kind;
+      source.has_work = source.has_work || (source.last_allocation != 0 && last_work_ > source.last_allocation);
+      source.last_allocation = call.index;
       source.last_allocation_time = duration_of(call);
       source.waste.add(step.site, step.device(), 1, duration_of(call), {call.enter, call.exit});
       if (source.spare == 0) return;
       --source.spare, ++source.reusable;
-      source.is_pattern = source.is_pattern || ++source.reusable_by_thread[step.site.thread] == kLeastReusable ||
-                          source.reusable == kLeastReusableInAll;
       source.waste.add_saving(duration_of(call) + std::min(source.last_free_time, duration_of(call) + kFreeLatency));
     } else if (step.target != nullptr && step.target->is_alive() && has_no_pool(step.target->memory)) {
       const auto found = sources_.find(step.target->created.stack);
@@ -71,7 +72,8 @@ class AllocChurn : public SlowPatternRule {
     const std::string_view no_pools = model.definitions().property("no_pools");
     const bool were_pools_off = !no_pools.empty() && no_pools != "0";
     for (const auto& [stack, source] : sources_) {
-      if (!source.is_pattern) continue;
+      if (source.reusable < kLeastReusable) continue;
+      if (!source.has_work && source.waste.cost().saving < kLeastSavingWithoutWork) continue;
       Observation observation = wasted(source.waste, Churned{source.kind, were_pools_off});
       observation.claim.subject = model::noun_of(Kind::kMemory, source.kind);
       observation.related.push_back(
@@ -88,13 +90,14 @@ class AllocChurn : public SlowPatternRule {
     Site first_free;
     uint64_t last_allocation_time = 0;
     uint64_t last_free_time = 0;
-    uint64_t spare = 0;     // the blocks that a cache would hold now
-    uint64_t reusable = 0;  // the allocations that it would have served
-    std::map<uint32_t, uint64_t> reusable_by_thread;
-    bool is_pattern = false;
+    uint64_t spare = 0;            // the blocks that a cache would hold now
+    uint64_t reusable = 0;         // the allocations that it would have served
+    uint64_t last_allocation = 0;  // a call's index
+    bool has_work = false;         // the device was given some between two allocations
   };
 
   std::map<uint32_t, Source> sources_;
+  uint64_t last_work_ = 0;
 };
 
 }  // namespace
