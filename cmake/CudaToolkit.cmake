@@ -38,13 +38,16 @@ target_link_libraries(cuda::nvrtc INTERFACE cuda::headers ${CUVET_NVRTC})
 
 # cuvet_nvcc(OUTPUT file SOURCE file [FLAGS ...] [DEPENDS ...]) runs nvcc once; a target must depend on OUTPUT.
 function(cuvet_nvcc)
-  cmake_parse_arguments(PARSE_ARGV 0 arg "" "OUTPUT;SOURCE" "FLAGS;DEPENDS")
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "OUTPUT;SOURCE;ARCHITECTURE" "FLAGS;DEPENDS")
+  if(NOT arg_ARCHITECTURE)
+    set(arg_ARCHITECTURE 75)
+  endif()
   get_filename_component(source ${arg_SOURCE} ABSOLUTE)
   get_filename_component(folder ${arg_OUTPUT} DIRECTORY)
   file(MAKE_DIRECTORY ${folder})
   add_custom_command(
     OUTPUT ${arg_OUTPUT}
-    COMMAND ${CUVET_NVCC} -ccbin ${CMAKE_CXX_COMPILER} -std=c++17 -arch=sm_75 -I${PROJECT_SOURCE_DIR}
+    COMMAND ${CUVET_NVCC} -ccbin ${CMAKE_CXX_COMPILER} -std=c++17 -arch=sm_${arg_ARCHITECTURE} -I${PROJECT_SOURCE_DIR}
             -L${CUVET_CUDA_LIB_DIR} -L${CUVET_CUDA_STUB_DIR} -o ${arg_OUTPUT} ${source} ${arg_FLAGS}
     DEPENDS ${source} ${arg_DEPENDS}
     VERBATIM)

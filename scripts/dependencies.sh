@@ -127,6 +127,12 @@ need_validators() {
   echo "${packages[*]}" >"$prefix/.dev-packages"
 }
 
+# The tests of machine code need nvdisasm, which not every toolkit has.
+need_disassembler() {
+  need_environment nvdisasm cuda-version=13.0 cuda-nvdisasm || have nvdisasm ||
+    fail "no nvdisasm found. Put the CUDA Toolkit's on PATH, or install micromamba or conda and run this again"
+}
+
 need_sanitizer_runtimes() {
   need_packages clang-19=clang++-19
   local runtime
@@ -136,6 +142,7 @@ need_sanitizer_runtimes() {
 
 need_test_tools() {
   need_sanitizer_runtimes
+  need_disassembler
   need_validators
   need_packages chromium=chromium
   need_web_tools

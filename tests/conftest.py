@@ -1,9 +1,13 @@
 """Without a GPU the tests that need one are skipped. `./dev test-gpu` passes --no-skips, so that none is lost."""
 
+import os
 import shutil
 
 import pytest
-from harness import execute
+from harness import BUILD, ROOT, execute
+
+os.environ["PATH"] += f":{ROOT / '.deps/nvdisasm/bin'}"
+os.environ.setdefault("CUVET_CACHE", str(BUILD / "tests/cache"))
 
 
 def has_gpu():

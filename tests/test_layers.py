@@ -20,6 +20,7 @@ def stacked(*layers, over=()):
 
 READER = ["analyzer/text", "trace/reader", "trace"]
 SIDE_LIBRARIES = ["analyzer/kernels", "analyzer/toolchain"]
+KERNEL_PARTS = ["analyzer/kernels", *(f"analyzer/kernels/{part}" for part in ("grid", "images", "machine", "ptx"))]
 # For each folder, the other folders that it may include.
 MAY_INCLUDE = {
     "analyzer/text": set(),
@@ -37,7 +38,9 @@ MAY_INCLUDE = {
     ),
     "interposer/cupti": {"interposer/support"},
     **stacked(" ".join(SIDE_LIBRARIES), over=["analyzer/text"]),
-    "analyzer/symbols": {*READER, "analyzer/kernels"},
+    # The parts of the kernel analysis use its small form, and its front door uses them.
+    **{folder: set(KERNEL_PARTS) - {folder} for folder in KERNEL_PARTS},
+    "analyzer/symbols": {*READER, *KERNEL_PARTS, "analyzer/toolchain"},
     **stacked("analyzer/decode", "analyzer/model", over=READER),
     **stacked(
         "analyzer/accesses", "analyzer/rules", over=[*READER, *SIDE_LIBRARIES, "analyzer/decode", "analyzer/model"]

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 namespace cuvet::trace {
 
@@ -177,6 +178,9 @@ enum class Encoding : uint8_t {
 };
 
 enum class FrameKind : uint8_t { kNative = 0, kPython = 1, kInferredPython = 2 };
+
+// A cubin that is built with line information has its PTX in a section of this name.
+inline constexpr std::string_view kPtxSection = ".nv_debug_ptx_txt";
 
 enum class ImagePlace : uint8_t { kNotKept = 0, kStored = 1, kInModule = 2 };
 

@@ -1,3 +1,4 @@
+#include <elf.h>
 #include <zstd.h>
 
 #include <array>
@@ -70,6 +71,28 @@ void put_sized(std::string& out, std::string_view bytes) {
   (out += static_cast<char>(size)) += bytes;
 }
 
+// Such an image is mostly a library's, and large. The pack holds what the analysis made of its kernels instead.
+bool is_only_machine_code(Cursor in) {
+  if (in.number() != static_cast<uint64_t>(ImagePlace::kStored)) return false;
+  for (int skipped = 0; skipped < 4; ++skipped) in.number();
+  const std::string_view bytes = in.text();
+  return bytes.starts_with(ELFMAG) && bytes.find(kPtxSection) == std::string_view::npos;
+}
+
+bool holds_machine_code(const ChunkedFile& file) {
+  const auto lane = file.lanes().find(kDefinitionLane);
+  if (lane == file.lanes().end()) return false;
+  std::vector<uint8_t> records;
+  for (const Chunk& chunk : lane->second) {
+    file.load(chunk, records);
+    for (Cursor in(records); !in.at_end();) {
+      const auto kind = static_cast<RecordKind>(in.byte());
+      if (const Cursor payload(in.bytes()); kind == RecordKind::kImage && is_only_machine_code(payload)) return true;
+    }
+  }
+  return false;
+}
+
 std::string scrub_payload(RecordKind kind, Cursor in, const Scrub& scrub) {
   std::string out;
   if (kind == RecordKind::kProperty) {
@@ -79,10 +102,12 @@ std::string scrub_payload(RecordKind kind, Cursor in, const Scrub& scrub) {
   } else if (kind == RecordKind::kString || kind == RecordKind::kModule) {
     put_sized(out, scrub({}, in.text()));
   } else if (kind == RecordKind::kImage) {
+    const bool is_dropped = is_only_machine_code(in);
     const uint8_t* start = in.position();
     const bool is_stored = in.number() == static_cast<uint64_t>(ImagePlace::kStored);
     for (int skipped = 0; skipped < 4; ++skipped) in.number();
     out.assign(start, in.position());
+    if (is_dropped) return out.replace(0, 1, 1, static_cast<char>(ImagePlace::kNotKept));
     if (is_stored) put_sized(out, scrub("image", in.text()));
   } else if (kind == RecordKind::kDevice) {
     out += static_cast<char>(in.byte());
@@ -143,14 +168,17 @@ void pack(const Trace& trace, std::string_view resolved, const Scrub& scrub, std
   PackedHeader header{{}, kFormatVersion, 0};
   std::memcpy(header.magic, kPackedMagic, sizeof header.magic);
   compressor.write(&header, sizeof header);
+  const Scrub unchanged = [](std::string_view, std::string_view text) { return std::string(text); };
   for (const TraceSource& source : trace.processes) {
     const ChunkedFile file(source);
     try {
-      if (scrub) pack_scrubbed(file, scrub, compressor);
+      if (scrub || holds_machine_code(file)) {
+        pack_scrubbed(file, scrub ? scrub : unchanged, compressor);
+        continue;
+      }
     } catch (const Damage&) {
-      throw Error(source.path + " is damaged or cut off, so it cannot be scrubbed; pack it without --scrub");
+      if (scrub) throw Error(source.path + " is damaged or cut off, so it cannot be scrubbed; pack it without --scrub");
     }
-    if (scrub) continue;
     compressor.start_entry(PackedKind::kProcess, file.size());
     compressor.copy(file, 0, file.size());
   }

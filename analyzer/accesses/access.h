@@ -23,6 +23,7 @@ struct Argument {
   uint32_t offset = 0;  // in the packed arguments
   uint32_t parameter = 0;
   bool is_whole_parameter = false;  // and not a part of a struct
+  bool is_variable = false;         // it is no word at all, but the module's variable whose number is `offset`
 };
 
 // A place where a piece of work names a block. Working out a kernel's accesses takes time, so operands are what is

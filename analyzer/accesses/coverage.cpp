@@ -11,16 +11,48 @@ UncheckedWords words_for(Unchecked reason) {
     case Unchecked::kNoParameterLayout:
       return {"the driver does not give the layout of a kernel's parameters", "use a driver for CUDA 12.4 or later"};
     case Unchecked::kNoCode:
-      return {"no PTX was found for the kernel",
-              "build your own kernels with PTX, as nvcc -arch=sm_90 does; many libraries ship without it"};
-    case Unchecked::kCodeNotUnderstood: return {"cuvet does not understand the kernel's PTX", ""};
+      return {"the kernel's code was not found",
+              "check or pack the trace where it was recorded, before anything is rebuilt"};
+    case Unchecked::kDamagedImage:
+      return {"the file that holds the kernel's code is damaged", "build or install it again"};
+    case Unchecked::kUnknownDevice:
+      return {"the trace does not say which architecture's machine code ran",
+              "record it again, with CUDA_VISIBLE_DEVICES naming GPUs of one kind"};
+    case Unchecked::kNoDisassembler:
+      return {"the kernel has only machine code, and nvdisasm was not found",
+              "install it from the CUDA Toolkit or as conda-forge's cuda-nvdisasm, or name it with --nvdisasm"};
+    case Unchecked::kOldDisassembler: return {"nvdisasm is too old for the GPU", "name a newer one with --nvdisasm"};
+    case Unchecked::kDisassemblerFailed: return {"nvdisasm failed on the kernel", "name another one with --nvdisasm"};
+    case Unchecked::kDisassemblerHung:
+      return {"nvdisasm did not finish in time", "name another one with --nvdisasm, or raise CUVET_NVDISASM_TIMEOUT"};
+    case Unchecked::kCodeNotUnderstood: return {"cuvet does not understand the kernel's code", ""};
+    case Unchecked::kCodeTooComplex:
+      return {"the kernel is too large to analyze", "if it is a debug build, build it without -G"};
     case Unchecked::kAddressEscapes:
-      return {"the kernel uses an address in a way that cuvet cannot follow",
-              "if it is a debug build, build it without -G"};
+      return {"the kernel uses an address that cuvet cannot follow, such as one that it reads from memory", ""};
+    case Unchecked::kTooManyShapes:
+      return {"so many launches differed that the bounds of these were not worked out; races were still looked for",
+              "check a shorter run"};
     case Unchecked::kOrderUnknown: break;
   }
   return {"the stream waits for something that the trace does not show, such as a value or another process",
           "let the host wait for that stream, after which checking resumes"};
+}
+
+Unchecked unchecked_for(kernels::Reason reason) {
+  using kernels::Reason;
+  switch (reason) {
+    case Reason::kNoCode: return Unchecked::kNoCode;
+    case Reason::kDamagedImage: return Unchecked::kDamagedImage;
+    case Reason::kUnknownDevice: return Unchecked::kUnknownDevice;
+    case Reason::kNoDisassembler: return Unchecked::kNoDisassembler;
+    case Reason::kOldDisassembler: return Unchecked::kOldDisassembler;
+    case Reason::kDisassemblerFailed: return Unchecked::kDisassemblerFailed;
+    case Reason::kDisassemblerHung: return Unchecked::kDisassemblerHung;
+    case Reason::kTooComplex: return Unchecked::kCodeTooComplex;
+    case Reason::kUnknownInstruction: break;
+  }
+  return Unchecked::kCodeNotUnderstood;
 }
 
 uint64_t Coverage::unchecked() const {

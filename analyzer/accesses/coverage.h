@@ -6,14 +6,24 @@
 #include <string_view>
 #include <vector>
 
+#include "analyzer/kernels/problem.h"
+
 namespace cuvet::accesses {
 
 enum class Unchecked : uint8_t {
   kUnknownKernel,
   kNoParameterLayout,
   kNoCode,
+  kDamagedImage,
+  kUnknownDevice,
+  kNoDisassembler,
+  kOldDisassembler,
+  kDisassemblerFailed,
+  kDisassemblerHung,
   kCodeNotUnderstood,
+  kCodeTooComplex,
   kAddressEscapes,
+  kTooManyShapes,
   kOrderUnknown,
 };
 
@@ -22,6 +32,7 @@ struct UncheckedWords {
   std::string_view cure;  // empty if there is none
 };
 UncheckedWords words_for(Unchecked reason);
+Unchecked unchecked_for(kernels::Reason reason);
 
 struct Coverage {
   struct Gap {

@@ -1,11 +1,9 @@
-// What is known of the kernels of one process. Nothing is read or analyzed until it is asked for.
+// What is known of the kernels of one process.
 #pragma once
 
 #include <string>
-#include <variant>
 
-#include "analyzer/accesses/coverage.h"
-#include "analyzer/kernels/parameter_use.h"
+#include "analyzer/kernels/kernel_code.h"
 #include "analyzer/kernels/signature.h"
 
 namespace cuvet::accesses {
@@ -15,7 +13,7 @@ class KernelFacts {
   virtual ~KernelFacts() = default;
 
   // The kernel's analyzed code, or the reason why there is none.
-  virtual std::variant<kernels::KernelCode, Unchecked> code(uint32_t kernel) = 0;
+  virtual kernels::Analysis code(uint32_t kernel) = 0;
   // From the signature; kOther if that does not say.
   virtual kernels::ParameterType parameter_type(uint32_t kernel, uint32_t parameter) = 0;
   // From the built-in data: whether the kernel writes, or only reads, the address in the word at `offset`.

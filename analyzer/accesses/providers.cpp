@@ -1,5 +1,7 @@
 #include "analyzer/accesses/providers.h"
 
+#include <algorithm>
+
 #include "analyzer/accesses/library_accesses.h"
 #include "analyzer/model/combine.h"
 
@@ -50,6 +52,7 @@ Operand whole_block(Form form, const Object& block, std::shared_ptr<const model:
 
 std::optional<Unchecked> Providers::add_operands(const Step& step, const model::Objects& objects,
                                                  std::vector<BlockOperand>& operands) {
+  footprint_ = nullptr;
   if (step.as<decode::Free>() != nullptr && frees_without_waiting(step))
     operands.emplace_back(step.target, whole_block(Form::kFree, *step.target, step.work()));
   for (const Object* mapping : step.call->succeeded() ? step.unmapped : std::span<const Object* const>())
@@ -65,15 +68,30 @@ std::optional<Unchecked> Providers::add_operands(const Step& step, const model::
 
 std::optional<Unchecked> Providers::add_kernel_operands(const Step& step, const decode::Launch& launch,
                                                         std::vector<BlockOperand>& operands) {
-  std::optional<Unchecked> reason = kernels_.why_no_code(launch.kernel);
+  auto [footprint, reason] = kernels_.examine(step, launch);
+  footprint_ = std::move(footprint);
   for (const MemoryUse& use : step.memory) {
     if (!is_live(use.block)) continue;
     const ArgumentUse& known = kernels_.use_of(launch.kernel, argument_of(use));
-    if (known.is_partly_unknown) reason = Unchecked::kAddressEscapes;
-    if (known.evidence)
-      operands.emplace_back(use.block, kernel_operand(step, use)).second.may_write = known.kind != Kind::kRead;
+    if (known.evidence) operands.emplace_back(use.block, kernel_operand(step, use)).second.may_write = known.may_write;
   }
+  if (footprint_ != nullptr && !variables_.empty()) add_variable_operands(step, launch, operands);
   return reason;
+}
+
+void Providers::add_variable_operands(const Step& step, const decode::Launch& launch,
+                                      std::vector<BlockOperand>& operands) {
+  const std::vector<std::string>& symbols = kernels_.code_of(launch.kernel)->symbols();
+  for (uint32_t number = 0; number < symbols.size(); ++number) {
+    const Object* block = variables_.find(step, launch.kernel, symbols[number]);
+    if (block == nullptr) continue;
+    Operand operand = whole_block(Form::kKernel, *block, step.work());
+    operand.argument = {.offset = number, .is_variable = true};
+    operand.may_write = std::ranges::any_of(footprint_->reaches, [&](const kernels::Reach& reach) {
+      return reach.writes() && std::ranges::count(reach.symbols, symbols[number]) != 0;
+    });
+    operands.emplace_back(block, std::move(operand));
+  }
 }
 
 void Providers::add_touches(const Operand& operand, std::vector<Touch>& touches) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/accesses/kernel_accesses.h"
+#include "analyzer/accesses/variables.h"
 #include "analyzer/model/objects.h"
 
 namespace cuvet::accesses {
@@ -15,7 +16,8 @@ class Providers {
  public:
   using BlockOperand = std::pair<const model::Object*, Operand>;
 
-  Providers(const trace::Definitions& definitions, KernelFacts& facts) : kernels_(definitions, facts) {}
+  Providers(const trace::Definitions& definitions, KernelFacts& facts)
+      : kernels_(definitions, facts), variables_(definitions) {}
 
   // Adds the step's operands in live blocks. Returns the reason if they are not all that the step touches.
   std::optional<Unchecked> add_operands(const model::Step& step, const model::Objects& objects,
@@ -25,15 +27,21 @@ class Providers {
   // Operands of the same identity have the same touches.
   uint64_t identity_of(const Operand& operand);
 
-  const ArgumentUse& use_of(const Operand& of_kernel) {
-    return kernels_.use_of(of_kernel.actor->launch->kernel, of_kernel.argument);
-  }
+  KernelAccesses& kernels() { return kernels_; }
+  // Of the step whose operands were added last. Null unless that is a launch whose footprint was worked out.
+  [[nodiscard]] const kernels::Footprint* footprint() const { return footprint_.get(); }
+  Variables& variables() { return variables_; }
 
  private:
   std::optional<Unchecked> add_kernel_operands(const model::Step& step, const decode::Launch& launch,
                                                std::vector<BlockOperand>& operands);
 
+  void add_variable_operands(const model::Step& step, const decode::Launch& launch,
+                             std::vector<BlockOperand>& operands);
+
   KernelAccesses kernels_;
+  Variables variables_;
+  Footprints::Shared footprint_;
 };
 
 }  // namespace cuvet::accesses

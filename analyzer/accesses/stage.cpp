@@ -34,12 +34,14 @@ void Stage::end(const model::Step& step) {
 }
 
 void Stage::created(const model::Object& object) {
+  if (object.is_borrowed) providers_.variables().add(object, model_.objects().get(object.parent));
   if (allocation_ == nullptr || object.kind() != model::Kind::kMemory || !history_) return;
   const model::Step& step = *std::exchange(allocation_, nullptr);
   history_->add(object.id, whole_block(Form::kAllocation, object, step.work()), clock_of(step));
 }
 
 void Stage::ended(const model::Object& object) {
+  providers_.variables().remove(object);
   if (history_) history_->forget(object.id);
 }
 

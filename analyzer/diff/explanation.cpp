@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "analyzer/findings/ownership.h"
-#include "analyzer/findings/process_kernels.h"
 #include "analyzer/rules/describe.h"
+#include "analyzer/symbols/kernel_catalog.h"
 #include "analyzer/text/strings.h"
 #include "trace/reader/call.h"
 
@@ -62,8 +62,8 @@ std::pair<const char*, std::string> compare_code(const Pair& pair, const Side& a
   const std::string identity = identity_of(*pair.a, a);
   if (!identity.empty() && identity == identity_of(*pair.b, b))
     return {"same", "the kernel's code is the same in both runs"};
-  const auto ours = findings::ProcessKernels(*a.run.trace, a.files).ptx_of(pair.a->kernel);
-  const auto theirs = findings::ProcessKernels(*b.run.trace, b.files).ptx_of(pair.b->kernel);
+  const auto ours = symbols::ptx_of_kernel(*a.run.trace, a.files, pair.a->kernel);
+  const auto theirs = symbols::ptx_of_kernel(*b.run.trace, b.files, pair.b->kernel);
   if (!ours || !theirs)
     return {"unknown", "the kernel's code may differ: it has no PTX, and its module is not known to be the same"};
   if (instructions_of(*ours) == instructions_of(*theirs)) return {"same", "the kernel's PTX is the same in both runs"};

@@ -96,6 +96,7 @@ CheckedProcess check_process(const trace::TraceSource& source, size_t index, sym
       trace.health().ending != trace::Ending::kExec)
     summary.held = holdings_of(session.model(), places);
   add_analysis_gaps(session, summary);
+  summary.remarks.insert(summary.remarks.end(), kernels.remarks().begin(), kernels.remarks().end());
   checked.candidates = candidates_of(session, trace, summary, places);
   // A pattern is not mistyped just because no finding has its frames.
   if (!libraries.unmatched().empty()) places.resolve_all();

@@ -1,19 +1,33 @@
 add_library(cuvet_kernels STATIC
   arithmetic.cpp
-  data_flow.cpp
+  builder.cpp
   demangle.cpp
-  first_thread.cpp
-  flow_value.cpp
-  function_parser.cpp
-  image.cpp
-  inliner.cpp
-  lexer.cpp
-  module_index.cpp
-  opcodes.cpp
-  parameter_use.cpp
-  private_memory.cpp
+  flow_graph.cpp
+  footprint.cpp
+  grid/algebra.cpp
+  grid/box.cpp
+  grid/interpreter.cpp
+  grid/private_memory.cpp
+  grid/shapes.cpp
+  grid/value.cpp
+  images/cubin.cpp
+  images/image.cpp
+  kernel_code.cpp
+  machine/integer.cpp
+  machine/lifter.cpp
+  machine/listing.cpp
+  machine/memory.cpp
+  machine/opaque.cpp
+  machine/registers.cpp
+  ptx/function_parser.cpp
+  ptx/inliner.cpp
+  ptx/lexer.cpp
+  ptx/lowering.cpp
+  ptx/module_index.cpp
+  ptx/opcodes.cpp
   signature.cpp
-  source_sets.cpp)
+  slicer.cpp
+  storage.cpp)
 target_link_libraries(cuvet_kernels PRIVATE system::zstd system::lz4)
 
 # The form of the C++ runtime's demangler that can be stopped when its output explodes is only in the static

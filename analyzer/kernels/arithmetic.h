@@ -1,7 +1,6 @@
-// PTX's integer and predicate arithmetic, exactly.
+// The arithmetic of the small form on known values, exactly.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 
@@ -9,15 +8,19 @@
 
 namespace cuvet::kernels {
 
-using MaybeBits = std::optional<uint64_t>;
-using Inputs = std::array<MaybeBits, 4>;
+using Wide = __int128_t;
 
 inline uint64_t low_bits(uint64_t value, uint64_t count) { return count >= 64 ? value : value & ((1ULL << count) - 1); }
 
-// Cuts a value to the type, and widens it again by the type's sign.
-uint64_t extend(uint64_t value, Type type);
+// The number that the bits stand for in the type.
+inline Wide value_of(uint64_t bits, Type type) {
+  const unsigned spare = 64 - type.bits;
+  return type.is_signed ? Wide{static_cast<int64_t>(bits << spare) >> spare} : Wide{bits << spare >> spare};
+}
 
-// The value of one of the instruction's results; nothing when it depends on an unknown input or is not arithmetic.
-MaybeBits evaluate(const Instruction& instruction, const Inputs& inputs, size_t result_index);
+inline bool is_arithmetic(Op op) { return op < Op::kSelect; }
+
+// Gives nothing where the result is not defined, as for a division by zero.
+std::optional<uint64_t> evaluate(Op op, Type type, uint64_t a, uint64_t b);
 
 }  // namespace cuvet::kernels

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "analyzer/kernels/demangle.h"
-#include "analyzer/kernels/lexer.h"
+#include "analyzer/kernels/ptx/lexer.h"
 
 namespace cuvet::kernels {
 namespace {
@@ -19,7 +19,7 @@ using Pieces = std::vector<std::string_view>;
 using PieceSpan = std::span<const std::string_view>;
 
 size_t word_length(std::string_view text) {
-  size_t length = std::ranges::find_if_not(text, is_name_character) - text.begin();
+  size_t length = std::ranges::find_if_not(text, ptx::is_name_character) - text.begin();
   if (text.substr(0, length) != kOperator) return length;
   // The symbol belongs to the word, or `operator<` would open a group.
   static constexpr auto kSymbols = std::to_array<std::string_view>(

@@ -1,9 +1,9 @@
 #include "analyzer/profile/kernel_label.h"
 
+#include <cctype>
 #include <utility>
 
 #include "analyzer/kernels/demangle.h"
-#include "analyzer/kernels/lexer.h"
 #include "analyzer/kernels/signature.h"
 
 namespace cuvet::profile {
@@ -37,7 +37,7 @@ std::string gist_of(std::string_view text) {
       return gist + ", ...>";
     } else if (!text.substr(at).starts_with(" >")) {
       gist += c;
-      if (kernels::is_name_character(c)) word = before + 1;
+      if (std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '$') word = before + 1;
       if (c == '<') ++angles;
       if (c == '>' && --angles == 0) break;
     }

@@ -1,5 +1,7 @@
 #include "analyzer/rules/arguments.h"
 
+#include <algorithm>
+
 namespace cuvet::rules {
 namespace {
 
@@ -28,22 +30,14 @@ bool is_end_of_usable_block(const model::Model& model, const Step& step, uint64_
 }
 
 WordEvidence evidence_for(const accesses::Operand& operand, accesses::Providers& providers) {
-  using Followed = accesses::ArgumentUse::Followed;
-  const accesses::ArgumentUse& use = providers.use_of(operand);
-  WordEvidence evidence{use.type, use.followed == Followed::kNever, use.followed == Followed::kYes};
-  if (!evidence.is_dereferenced) return evidence;
-  evidence.deed = use.kind == accesses::Kind::kRead ? Proof::kCodeReads : Proof::kCodeWrites;
-  std::vector<accesses::Touch> touches;
-  providers.add_touches(operand, touches);
-  bool any_inside = false;
-  for (const accesses::Touch& touch : touches) {
-    if (touch.is_vague()) continue;
-    const bool is_inside = accesses::overlap(touch.bytes(), operand.block());
-    any_inside = any_inside || is_inside;
-    evidence.is_surely_touched = evidence.is_surely_touched || (is_inside && !touch.certain.empty());
-    evidence.points_elsewhere = !any_inside;
-  }
-  return evidence;
+  using Followed = accesses::LaunchUse::Followed;
+  const accesses::LaunchUse use = providers.kernels().use_in_launch(operand);
+  return {providers.kernels().use_of(operand.actor->launch->kernel, operand.argument).type,
+          use.followed == Followed::kNever,
+          use.followed == Followed::kYes,
+          use.surely_touches_block,
+          use.misses_block,
+          use.writes ? Proof::kCodeWrites : Proof::kCodeReads};
 }
 
 // Host addresses lie in the padding of many structs, and the driver cannot miss a real use, so the bar is higher.
@@ -66,8 +60,10 @@ std::optional<Grade> grade_block_address(const BadArgument& bad, Party party, ac
     return Grade{Severity::kError, evidence.is_dereferenced ? evidence.deed : Proof::kFaultFollows};
   if (evidence.points_elsewhere) return std::nullopt;
   if (party == Party::kNvidia) return Grade{Severity::kNote, Proof::kLibrarysSlot};
-  if (evidence.is_dereferenced) return Grade{Severity::kError, evidence.deed};
-  if (party != Party::kUser && party != Party::kPackage) return Grade{Severity::kNote, Proof::kFrameworksSlot};
+  const bool is_frameworks = party != Party::kUser && party != Party::kPackage;
+  if (evidence.is_surely_touched || (evidence.is_dereferenced && !is_frameworks))
+    return Grade{Severity::kError, evidence.deed};
+  if (is_frameworks) return Grade{Severity::kNote, Proof::kFrameworksSlot};
   if (!bad.operand.argument.is_whole_parameter) return Grade{Severity::kWarning, Proof::kOnlyInStruct};
   if (evidence.type == ParameterType::kScalar) return Grade{Severity::kWarning, Proof::kOnlyAnInteger};
   return Grade{Severity::kError, Proof::kWholeParameter};
@@ -75,12 +71,18 @@ std::optional<Grade> grade_block_address(const BadArgument& bad, Party party, ac
 
 }  // namespace
 
-uint64_t argument_variant(const model::Model& model, const Step& step, const MemoryUse& use) {
+uint64_t argument_variant(const model::Model& model, accesses::Stage& stage, const Step& step, const MemoryUse& use) {
   const auto* launch = step.as<decode::Launch>();
   if (use.range != nullptr || launch == nullptr) return 0;
   const bool is_end =
       use.block != nullptr && use.address == use.block->handle && is_end_of_usable_block(model, step, use.address);
-  return uint64_t{launch->kernel} << 22 | uint64_t{use.offset} << 2 | (is_end ? 3 : 1);
+  // A launch that does not use the word must not hide a later one that does.
+  const kernels::Footprint* footprint = stage.providers().footprint();
+  const bool is_used =
+      footprint != nullptr && std::ranges::any_of(footprint->reaches, [&](const kernels::Reach& reach) {
+        return std::ranges::binary_search(reach.words, use.offset);
+      });
+  return uint64_t{launch->kernel} << 22 | uint64_t{use.offset} << 3 | (is_used ? 4 : 0) | (is_end ? 3 : 1);
 }
 
 void add_argument(Observation& observation, const model::Model& model, const Step& step, const MemoryUse& use) {
@@ -132,14 +134,14 @@ std::string position_text(const ArgumentFacts& argument) {
 
 std::string_view proof_text(Proof proof) {
   switch (proof) {
-    case Proof::kCodeReads: return "the kernel's PTX reads through it";
-    case Proof::kCodeWrites: return "the kernel's PTX writes through it";
+    case Proof::kCodeReads: return "the kernel's code reads through it";
+    case Proof::kCodeWrites: return "the kernel's code writes through it";
     case Proof::kFaultFollows: return "a device fault follows";
     case Proof::kWholeParameter: return "it is a whole parameter of your kernel";
-    case Proof::kOnlyAPointer: return "the parameter is a pointer, but no PTX shows whether the kernel follows it";
-    case Proof::kOnlyInStruct: return "no PTX shows whether the kernel uses this part of the struct";
+    case Proof::kOnlyAPointer: return "the parameter is a pointer, but it is not known whether the kernel follows it";
+    case Proof::kOnlyInStruct: return "it is not known whether the kernel uses this part of the struct";
     case Proof::kOnlyAnInteger:
-      return "the parameter is an integer, and no PTX shows whether the kernel uses it as an address";
+      return "the parameter is an integer, and it is not known whether the kernel uses it as an address";
     case Proof::kFrameworksSlot: return "frameworks leave old addresses in unused slots";
     case Proof::kLibrarysSlot: break;
   }

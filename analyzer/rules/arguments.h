@@ -7,7 +7,7 @@
 namespace cuvet::rules {
 
 // Identifies one bad word of one kernel among the observations of a stack.
-uint64_t argument_variant(const model::Model& model, const Step& step, const MemoryUse& use);
+uint64_t argument_variant(const model::Model& model, accesses::Stage& stage, const Step& step, const MemoryUse& use);
 // Adds what is needed to grade a bad word later, and which parameter it is. Does nothing for a copy's range.
 void add_argument(Observation& observation, const model::Model& model, const Step& step, const MemoryUse& use);
 // To be called on every repeat, so that a later fault can be tied to it.

@@ -43,7 +43,7 @@ class HostPointer : public Rule {
   }
 
   void report_use(const Step& step, const MemoryUse& use) {
-    const ObservationId id = report(step, argument_variant(model, step, use), [&](Observation& observation) {
+    const ObservationId id = report(step, argument_variant(model, stage, step, use), [&](Observation& observation) {
       observation.needs_whole_trace = true;
       add_argument(observation, model, step, use);
       return GivenPageable{Actor(model, step), step.device()};

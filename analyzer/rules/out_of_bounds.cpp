@@ -1,4 +1,6 @@
 // See docs/rules/out-of-bounds.md.
+#include <algorithm>
+
 #include "analyzer/rules/evidence.h"
 
 namespace cuvet::rules {
@@ -6,6 +8,9 @@ namespace {
 
 // Allocations are padded to this, so an address that close behind a block belongs to no other.
 constexpr uint64_t kPadding = 256;
+
+// An address further than this from its block may have been meant for memory that the trace does not show.
+constexpr uint64_t kNearby = uint64_t{2} << 20;
 
 struct RanPastEnd {
   Actor actor;
@@ -27,11 +32,37 @@ struct RanPastEnd {
   }
 };
 
+struct KernelStrayed {
+  Actor actor;
+  bool writes;
+  kernels::Witness witness;
+  Thing block;
+  uint64_t block_start;
+  uint64_t block_size;
+  uint64_t excess;
+
+  [[nodiscard]] Words words() const {
+    const bool is_before = witness.address < block_start;
+    const auto text = [](const std::array<uint32_t, 3>& id) {
+      return fmt::format("({}, {}, {})", id[0], id[1], id[2]);
+    };
+    return {fmt::format("{} {} {} {} of {}", actor.text(), writes ? "writes" : "reads", counted(excess, "byte"),
+                        is_before ? "before the start" : "past the end", block.with_article()),
+            "check the kernel's bounds test, the count that it is given, and the size of the allocation",
+            {fmt::format("thread {} of block {} {} byte {} of {}, which has {}", text(witness.thread),
+                         text(witness.block), writes ? "writes" : "reads",
+                         static_cast<int64_t>(witness.address - block_start), block.label(), block_size)}};
+  }
+};
+
 class OutOfBounds : public Rule {
  public:
   using Rule::Rule;
 
   void inspect(const Step& step) override {
+    if (const kernels::Footprint* footprint = stage.providers().footprint()) {
+      for (const kernels::Reach& reach : footprint->reaches) inspect_reach(step, reach);
+    }
     for (const MemoryUse& use : step.memory) {
       if (use.range == nullptr || use.range->access == decode::Access::kNone) continue;
       const Object* block = use.block != nullptr || !is_rejected(step) ? use.block : block_just_before(use.address);
@@ -43,7 +74,58 @@ class OutOfBounds : public Rule {
     }
   }
 
+  // Libraries read whole vectors where they know that the padding makes it safe.
+  void grade(Observation& observation, Circumstances& circumstances) override {
+    if (!observation.claim.facts.is<KernelStrayed>()) return;
+    const auto& strayed = observation.claim.facts.as<KernelStrayed>();
+    const bool is_in_padding =
+        strayed.witness.address / kPadding == (strayed.block_start + strayed.block_size - 1) / kPadding;
+    if (!strayed.writes && is_in_padding && circumstances.caller_of(observation.site).kernel_party != Party::kUser)
+      observation.dismiss();
+  }
+
  private:
+  void inspect_reach(const Step& step, const kernels::Reach& reach) {
+    if (reach.certain.empty() || reach.words.empty()) return;
+    const auto use = std::ranges::find(step.memory, reach.words[0], &MemoryUse::offset);
+    const Object* block = use == step.memory.end() ? nullptr : use->block;
+    if (block == nullptr || !block->is_alive() || block->size == 0 || block->is_borrowed ||
+        block->memory == MemoryKind::kRegistered)
+      return;
+    const uint64_t end = usable_end(*block, reach.highest.address + 1);
+    if (reach.highest.address >= end && is_stray(reach, *block, end, reach.highest.address)) {
+      report_kernel(step, reach, *block, reach.highest, reach.highest.address + 1 - end);
+    } else if (reach.lowest.address < block->handle && block->memory != MemoryKind::kMapping &&
+               is_stray(reach, *block, block->handle, reach.lowest.address)) {
+      report_kernel(step, reach, *block, reach.lowest, block->handle - reach.lowest.address);
+    }
+  }
+
+  // Correct kernels reach one block from another's address, through a stride or an offset that is the distance between
+  // them. So the access must run across the block's edge, or land close by where nothing is.
+  [[nodiscard]] bool is_stray(const kernels::Reach& reach, const Object& block, uint64_t edge, uint64_t address) const {
+    const auto runs_across = [&](const kernels::Bytes& bytes) {
+      if (bytes.address >= edge || bytes.end() <= edge) return false;
+      const uint64_t inside = edge == block.handle ? bytes.end() - edge : edge - bytes.address;
+      const uint64_t step = bytes.layers > 1 ? bytes.layer_pitch : bytes.pitch;
+      return step < std::min(inside, block.size);
+    };
+    if (std::ranges::any_of(reach.certain, runs_across)) return true;
+    const Object* other = model.objects().block_at(address);
+    return (other == nullptr || !other->is_alive()) && std::max(address, edge) - std::min(address, edge) < kNearby;
+  }
+
+  void report_kernel(const Step& step, const kernels::Reach& reach, const Object& block,
+                     const kernels::Witness& witness, uint64_t excess) {
+    report(step, uint64_t{step.as<decode::Launch>()->kernel} << 1 | (reach.writes() ? 1 : 0),
+           [&](Observation& observation) {
+             observation.needs_whole_trace = true;
+             add_history(observation, model, block);
+             return KernelStrayed{Actor(model, step), reach.writes(), witness, Thing(block),
+                                  block.handle,       block.size,     excess};
+           });
+  }
+
   [[nodiscard]] const Object* block_just_before(uint64_t address) const {
     const std::vector<const Object*> near = model.objects().blocks_in(address - std::min(address, kPadding), kPadding);
     return near.empty() ? nullptr : near.back();

@@ -49,7 +49,7 @@ std::span<const RuleInfo> all_rules() {
        make_invalid_free},
       {"use-after-free", Severity::kError, "Freed memory is used in a copy, a launch or a graph replay",
        make_use_after_free},
-      {"out-of-bounds", Severity::kError, "A copy or memset leaves its block", make_out_of_bounds},
+      {"out-of-bounds", Severity::kError, "A copy, memset or kernel leaves its block", make_out_of_bounds},
       {"wrong-device", Severity::kError,
        "Memory, a kernel, an event or a stream is used on a device that has no access to it", make_wrong_device},
       {"wrong-context", Severity::kError,

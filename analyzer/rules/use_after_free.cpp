@@ -40,7 +40,7 @@ class UseAfterFree : public Rule {
   }
 
   void report_use(const Step& step, const MemoryUse& use) {
-    const ObservationId id = report(step, argument_variant(model, step, use), [&](Observation& observation) {
+    const ObservationId id = report(step, argument_variant(model, stage, step, use), [&](Observation& observation) {
       observation.was_accepted = use.range != nullptr && !step.node && step.call->succeeded();
       observation.needs_whole_trace = step.call->succeeded();
       add_argument(observation, model, step, use);

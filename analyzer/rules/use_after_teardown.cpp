@@ -93,7 +93,7 @@ class UseAfterTeardown : public Rule {
 
   void report_object(const Step& step, const Object& dead, const MemoryUse* use) {
     const ObservationId id =
-        report(step, use != nullptr ? argument_variant(model, step, *use) : 0, [&](Observation& observation) {
+        report(step, use != nullptr ? argument_variant(model, stage, step, *use) : 0, [&](Observation& observation) {
           observation.was_accepted = step.call->succeeded() && (use == nullptr || use->range != nullptr);
           observation.may_be_housekeeping = may_be_housekeeping(model, step);
           observation.needs_whole_trace = step.call->succeeded();

@@ -75,7 +75,7 @@ class WrongDevice : public Rule {
 
  private:
   void report_memory(const Step& step, const MemoryUse& use) {
-    const ObservationId id = report(step, argument_variant(model, step, use), [&](Observation& observation) {
+    const ObservationId id = report(step, argument_variant(model, stage, step, use), [&](Observation& observation) {
       const Object& block = *use.block;
       observation.needs_whole_trace = step.call->succeeded();
       add_argument(observation, model, step, use);

@@ -8,7 +8,7 @@
 #include <cstring>
 #include <fstream>
 
-#include "analyzer/kernels/image.h"
+#include "analyzer/kernels/images/image.h"
 #include "trace/reader/error.h"
 
 namespace cuvet::symbols {
@@ -20,13 +20,9 @@ constexpr uint32_t kLinesAround = 3;
 constexpr size_t kMaxLineLength = 400;
 constexpr off_t kMaxSourceSize = 64 << 20;
 constexpr const char* kFrames = "frames";
+constexpr const char* kKernel = "kernel";
 constexpr const char* kPtx = "ptx";
 constexpr const char* kSource = "source";
-
-std::string identity_of(const trace::Module& module) {
-  return !module.build_id.empty() ? module.build_id
-                                  : std::to_string(module.size) + ":" + std::to_string(module.modified);
-}
 
 std::optional<struct stat> regular_file(const std::string& path) {
   struct stat status{};
@@ -45,6 +41,11 @@ Fields with_contents(const std::string& path, Use use) try {
   return use(std::span(static_cast<const std::byte*>(pages), size));
 } catch (const trace::Error&) {
   return {};
+}
+
+std::span<const std::byte> part_of(std::span<const std::byte> file, const trace::Image& image) {
+  file = file.subspan(std::min<uint64_t>(image.offset, file.size()));
+  return image.size != 0 && image.size < file.size() ? file.first(image.size) : file;
 }
 
 uint32_t number_in(const std::string& text) { return static_cast<uint32_t>(std::strtoul(text.c_str(), nullptr, 10)); }
@@ -84,6 +85,11 @@ ProgramFiles::ProgramFiles(const trace::Trace& trace) : is_packed_(trace.is_pack
   } catch (const trace::Damage&) {
     throw trace::Error("the symbols in the packed trace are damaged");
   }
+}
+
+std::string ProgramFiles::identity_of(const trace::Module& module) {
+  return !module.build_id.empty() ? module.build_id
+                                  : std::to_string(module.size) + ":" + std::to_string(module.modified);
 }
 
 template <class Compute>
@@ -137,13 +143,28 @@ std::optional<std::string> ProgramFiles::ptx(const trace::Module& module, const 
   Fields answer = remember({kPtx, identity_of(module), std::to_string(image.offset), std::string(kernel)}, [&] {
     if (!is_unchanged(module)) return Fields{};
     return with_contents(module.path, [&](std::span<const std::byte> bytes) {
-      bytes = bytes.subspan(std::min<uint64_t>(image.offset, bytes.size()));
-      const auto text =
-          kernels::find_ptx(image.size != 0 && image.size < bytes.size() ? bytes.first(image.size) : bytes, kernel);
+      const auto text = kernels::find_ptx(part_of(bytes, image), kernel);
       return text ? Fields{*text} : Fields{};
     });
   });
   return answer.empty() ? std::nullopt : std::optional(std::move(answer.front()));
+}
+
+void ProgramFiles::read_image(const trace::Module& module, const trace::Image& image,
+                              const std::function<void(std::span<const std::byte>)>& use) {
+  if (const std::scoped_lock lock(mutex_); is_packed_ || !is_unchanged(module)) return;
+  with_contents(module.path, [&](std::span<const std::byte> bytes) { return use(part_of(bytes, image)), Fields{}; });
+}
+
+std::optional<std::string> ProgramFiles::kernel_result(std::string_view key) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = answers_.find({kKernel, std::string(key)});
+  return found == answers_.end() || found->second.empty() ? std::nullopt : std::optional(found->second.front());
+}
+
+void ProgramFiles::keep_kernel_result(std::string_view key, std::string result) {
+  const std::scoped_lock lock(mutex_);
+  answers_[{kKernel, std::string(key)}] = {std::move(result)};
 }
 
 bool ProgramFiles::mentions_cuda(const trace::Module& module) {
@@ -199,6 +220,9 @@ std::string ProgramFiles::save(const std::function<std::string(std::string_view)
     Fields answer = entry.second;
     if (answer.empty() || question.size() < 2) continue;
     if (scrub_path && question[0] == kPtx) answer[0] = scrub_path(answer[0]);
+    // Only the words on why a kernel has no result can hold a path. They follow a first byte that is not 0.
+    if (scrub_path && question[0] == kKernel && answer[0].size() > 1 && answer[0][0] != 0)
+      answer[0] = answer[0][0] + scrub_path(std::string_view(answer[0]).substr(1));
     if (scrub_path && question[0] == kSource) question[1] = scrub_path(question[1]);
     for (size_t file = 1; scrub_path && question[0] == kFrames && file < answer.size(); file += 3)
       answer[file] = scrub_path(answer[file]);

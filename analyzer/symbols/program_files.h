@@ -2,11 +2,13 @@
 // carries them, so that it reads the same on a machine that has none of the files. Safe to share between threads.
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
 #include <set>
+#include <span>
 
 #include "analyzer/symbols/elf_file.h"
 #include "trace/reader/definitions.h"
@@ -17,6 +19,11 @@ namespace cuvet::symbols {
 struct SourceLines {
   uint32_t first = 0;
   std::vector<std::string> lines;
+};
+
+struct KernelSettings {
+  std::filesystem::path disassembler;    // empty to search for one
+  std::function<void(double)> progress;  // given the share of a process's kernels that are analyzed
 };
 
 class ProgramFiles {
@@ -32,11 +39,24 @@ class ProgramFiles {
   // Returns a few source lines around the given one.
   SourceLines source(const std::string& file, uint32_t line);
 
+  // Calls `use` with an image that lies in the module, unless the trace is packed or the module has changed.
+  void read_image(const trace::Module& module, const trace::Image& image,
+                  const std::function<void(std::span<const std::byte>)>& use);
+  // What analyzing a kernel gave, in the catalog's own encoding.
+  std::optional<std::string> kernel_result(std::string_view key);
+  void keep_kernel_result(std::string_view key, std::string result);
+
+  [[nodiscard]] bool is_packed() const { return is_packed_; }
+  // A text that changes whenever the module's contents do.
+  static std::string identity_of(const trace::Module& module);
+
   // The modules that were asked for but have changed or gone.
   std::set<std::string> stale_modules();
 
   // Serializes all answers so far, for a packed trace. `scrub_path`, if given, rewrites source paths.
   std::string save(const std::function<std::string(std::string_view)>& scrub_path);
+
+  KernelSettings kernel_settings;
 
  private:
   using Fields = std::vector<std::string>;

@@ -129,10 +129,12 @@ std::string Workshop::write(const std::string& name, std::string_view text) cons
   return path;
 }
 
-ChildResult Workshop::run(std::vector<std::string> command) const {
+ChildResult Workshop::run(std::vector<std::string> command, const std::string& output_file) const {
   const auto execute = [&] {
     setenv("TMPDIR", folder_.c_str(), 1);
     setenv("LC_ALL", "C", 1);
+    if (!output_file.empty())
+      dup2(open(output_file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600), STDOUT_FILENO);
     std::vector<char*> arguments(command.size() + 1);
     for (size_t i = 0; i < command.size(); ++i) arguments[i] = command[i].data();
     execvp(arguments[0], arguments.data());

@@ -38,8 +38,8 @@ class Workshop {
   std::string write(const std::string& name, std::string_view text) const;
   std::string path_of(const std::string& name) const { return folder_ / name; }
   // Runs a program with its messages in English. The working folder does not change, since PATH may hold relative
-  // folders.
-  ChildResult run(std::vector<std::string> command) const;
+  // folders. If `output_file` is given, standard output goes there.
+  ChildResult run(std::vector<std::string> command, const std::string& output_file = {}) const;
   // The command as a user would type it, without this folder's name.
   std::string shown(const std::vector<std::string>& command) const;
   std::chrono::seconds time_limit() const { return time_limit_; }

@@ -89,6 +89,16 @@ std::vector<Found> find_nvccs(const DoctorOptions& options) {
   return found;
 }
 
+std::vector<fs::path> python_package_folders() {
+  std::vector<fs::path> folders;
+  for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
+    const fs::path prefix = environment(variable);
+    if (prefix.empty()) continue;
+    for (const fs::path& python : entries(prefix / "lib", "python")) folders.push_back(python / "site-packages");
+  }
+  return folders;
+}
+
 std::vector<fs::path> find_host_compilers() {
   std::vector<fs::path> compilers;
   std::set<fs::path> seen;

@@ -31,6 +31,9 @@ std::filesystem::path find_program(const std::string& name);
 // The nvcc of each toolkit. In a toolkit that the user named, the file may be missing. One toolkit can appear twice.
 std::vector<Found> find_nvccs(const DoctorOptions& options);
 
+// The site-packages folders of the active Python environment.
+std::vector<std::filesystem::path> python_package_folders();
+
 // The C++ compilers on PATH, such as g++, g++-12 and clang++-19, after $CXX.
 std::vector<std::filesystem::path> find_host_compilers();
 

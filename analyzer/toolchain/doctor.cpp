@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "analyzer/text/escape.h"
+#include "analyzer/toolchain/disassembler.h"
 #include "analyzer/toolchain/driver_checks.h"
 #include "analyzer/toolchain/nvrtc_checks.h"
 #include "analyzer/toolchain/toolkit_checks.h"
@@ -94,6 +95,7 @@ Diagnosis diagnose(const DoctorOptions& options) {
   roots.reserve(toolkits.size());
   for (const Toolkit& toolkit : toolkits) roots.push_back({toolkit.root, toolkit.nvcc.origin, toolkit.nvcc.is_in_use});
   append(check_nvrtcs(find_nvrtcs(options, roots), driver, limit));
+  checks.push_back(check_disassembler(workshop));
 
   std::ranges::for_each(checks, make_printable);
   return {std::move(checks)};

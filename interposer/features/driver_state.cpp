@@ -163,14 +163,19 @@ void DriverState::describe_driver(Call& call) {
     char name[256] = {};
     CUuuid uuid{};
     int reaches_pageable = 0;
+    int major = 0;
+    int minor = 0;
     if (driver.device_name != nullptr) driver.device_name(name, sizeof name - 1, device);
     if (driver.device_uuid != nullptr) driver.device_uuid(&uuid, device);
     if (driver.device_attribute != nullptr) {
       driver.device_attribute(&reaches_pageable, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, device);
+      driver.device_attribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
+      driver.device_attribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
     }
     const Lock lock;
     Payload& payload = process.definitions.payload(lock).number(static_cast<uint64_t>(device)).text(name);
     payload.bytes(&uuid, sizeof uuid).number(reaches_pageable != 0 ? 1 : 0);
+    payload.number(static_cast<uint64_t>(major) * 10 + static_cast<uint64_t>(minor));
     process.definitions.add(lock, trace::RecordKind::kDevice, payload);
   }
 }

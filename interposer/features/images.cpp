@@ -14,7 +14,8 @@ using trace::ImagePlace;
 constexpr uint32_t kFatbinMagic = 0xba55ed50;
 constexpr uint32_t kFatbinWrapperMagic = 0x466243b1;
 constexpr size_t kMaxStoredSize = size_t{16} << 20;
-constexpr std::string_view kPtxSection = ".nv_debug_ptx_txt";
+// cuBLAS loads dozens of megabytes in larger cubins, and seldom launches a kernel from them.
+constexpr size_t kMaxStoredMachineCode = size_t{2} << 20;
 
 // The first bytes of both a fatbin and the wrapper that nvcc puts around one.
 struct FatbinStart {
@@ -73,9 +74,9 @@ uint32_t store(Call& call, const Image& image, uint32_t ptx) {
   if (image.size > trace::kMaxTextSize || !call.memory.readable(image.address, image.size)) return 0;
   const auto* bytes = reinterpret_cast<const void*>(image.address);
   const uint64_t hash = hash_bytes(bytes, image.size);
-  const bool may_hold_ptx =
-      !image.is_machine_code || memmem(bytes, image.size, kPtxSection.data(), kPtxSection.size()) != nullptr;
-  const bool keep = may_hold_ptx && image.size <= kMaxStoredSize;
+  const bool may_hold_ptx = !image.is_machine_code ||
+                            memmem(bytes, image.size, trace::kPtxSection.data(), trace::kPtxSection.size()) != nullptr;
+  const bool keep = image.size <= (may_hold_ptx ? kMaxStoredSize : kMaxStoredMachineCode);
 
   Process& process = call.thread.process();
   const Lock lock;

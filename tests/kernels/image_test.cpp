@@ -1,4 +1,4 @@
-#include "analyzer/kernels/image.h"
+#include "analyzer/kernels/images/image.h"
 
 #include <gtest/gtest.h>
 #include <lz4.h>
@@ -80,7 +80,7 @@ TEST(Image, SearchesConcatenatedFatbinsUpToWhatIsNotOne) {
 
 TEST(Image, RefusesAnUnpackedSizeThatIsFalse) {
   for (const Packing packing : {kLz4, kZstd}) {
-    for (const uint64_t size : {uint64_t{5}, uint64_t{kMaxPtxBytes}, uint64_t{1} << 60}) {
+    for (const uint64_t size : {uint64_t{5}, uint64_t{kMaxEntryBytes}, uint64_t{1} << 60}) {
       std::string lying = entry(".entry k() {}", 75, packing);
       put(lying, kUnpackedSizeField, size);
       EXPECT_FALSE(find(fatbin(lying), "k"));
@@ -92,7 +92,7 @@ TEST(Image, ReadsWhatNvccBuilds) {
   for (const char* name : {"packed.fatbin", "lineinfo.cubin"}) {
     const auto ptx = find(built_image(name) + "the rest of the library", "calls");
     ASSERT_TRUE(ptx) << name;
-    EXPECT_EQ(uses(KernelCode::parse(*ptx, "calls")), "w r r") << name;
+    EXPECT_EQ(uses(KernelCode::from_ptx(*ptx, "calls")), "w r r") << name;
     EXPECT_FALSE(find(built_image(name), "absent")) << name;
   }
 }

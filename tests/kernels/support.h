@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "analyzer/kernels/parameter_use.h"
+#include "analyzer/kernels/kernel_code.h"
 
 namespace cuvet::kernels {
 
@@ -29,14 +29,14 @@ inline std::string kernel_with(const std::string& body, const std::string& other
          "\nret; }";
 }
 
-// The use of each word: r(eads), w(rites), a(tomic), e(scapes), i(ndexed), or `-`.
-inline std::string uses(const std::optional<KernelCode>& code) {
-  if (!code) return "not understood";
+// The use of each of the first words: r(eads), w(rites), a(tomic), e(scapes), i(ndexed), or `-`.
+inline std::string uses(const Analysis& analysis, uint32_t words = 3) {
+  const auto* code = std::get_if<KernelCode>(&analysis);
+  if (code == nullptr) return "not understood";
   std::string text;
-  const ParameterSlot last = code->parameters().back();
-  for (uint32_t offset = 0; offset < last.offset + last.size; offset += 8) {
-    const WordUse use = code->use_of(offset);
-    if (offset != 0) text += ' ';
+  for (uint32_t word = 0; word < words; ++word) {
+    const WordUse use = code->use_of(word * kWordBytes);
+    if (word != 0) text += ' ';
     if (use.reads) text += 'r';
     if (use.writes) text += 'w';
     if (use.atomic) text += 'a';
@@ -47,18 +47,29 @@ inline std::string uses(const std::optional<KernelCode>& code) {
   return text;
 }
 
-// Each touch as `w0+16:4`: its kind, its word's index, its distance from that word, and its size. An uncertain one
-// ends in `?`, and an incomplete list in `...`.
-inline std::string touches(const std::optional<KernelCode>& code, const std::vector<uint64_t>& words) {
-  if (!code) return "not understood";
-  const auto thread = code->first_thread(std::as_bytes(std::span(words)), {4, 2, 1}, {32, 3, 1});
+// What a launch of 4 x 2 blocks of 32 x 3 threads touches. A range of certain bytes reads `w0+16:4`: its kind, its
+// word's index, its distance from that word, and its size. Possible bytes end in `?`, accesses at unknown distances
+// read `w0+*`, and those with unknown bases `...`.
+inline std::string touches(const Analysis& analysis, const std::vector<uint64_t>& words) {
+  const auto* code = std::get_if<KernelCode>(&analysis);
+  if (code == nullptr) return "not understood";
+  const Footprint footprint = code->footprint({std::as_bytes(std::span(words)), {4, 2, 1}, {32, 3, 1}});
   std::ostringstream text;
-  for (const auto& touch : thread.touches) {
-    const size_t word = touch.word_offset / 8;
-    text << ' ' << (touch.reads ? "r" : "") << (touch.writes ? "w" : "") << (touch.atomic ? "a" : "") << word << '+'
-         << static_cast<int64_t>(touch.address - words.at(word)) << ':' << touch.size << (touch.certain ? "" : "?");
+  for (const Reach& reach : footprint.reaches) {
+    for (const uint32_t offset : reach.words) {
+      const std::string name =
+          ' ' + std::string(1, "rwaRW"[static_cast<size_t>(reach.kind)]) + std::to_string(offset / 8) + '+';
+      const auto print = [&](const Bytes& bytes) {
+        text << name << static_cast<int64_t>(bytes.address - words.at(offset / 8)) << ':' << bytes.width;
+        if (bytes.rows > 1) text << 'x' << bytes.rows << '/' << bytes.pitch;
+      };
+      for (const Bytes& bytes : reach.certain) print(bytes);
+      if (!reach.possible.empty()) print(reach.possible), text << '?';
+      if (reach.is_unbounded) text << name << '*';
+      if (reach.follows_wait) text << " after a wait";
+    }
   }
-  if (!thread.complete) text << " ...";
+  if (footprint.reads_elsewhere || footprint.writes_elsewhere) text << " ...";
   return text.str().erase(0, 1);
 }
 

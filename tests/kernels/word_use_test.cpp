@@ -6,7 +6,7 @@ namespace cuvet::kernels {
 namespace {
 
 std::string uses_of(const std::string& body, const std::string& functions = "") {
-  return uses(KernelCode::parse(kernel_with(body, functions), "k"));
+  return uses(KernelCode::from_ptx(kernel_with(body, functions), "k"));
 }
 
 std::string repeated(const std::string& text, int count) {
@@ -16,12 +16,11 @@ std::string repeated(const std::string& text, int count) {
 }
 
 TEST(Layout, FollowsAlignmentButNotThatOfAPointee) {
-  const auto code = KernelCode::parse(
-      ".entry k(.param .u8 a, .param .u64 .ptr .global .align 128 b, .param .f32 c, .param .align 16 .b8 d[20]) {}",
+  const auto code = KernelCode::from_ptx(
+      ".entry k(.param .u8 a, .param .u64 .ptr .global .align 128 b, .param .f32 c, .param .align 16 .b8 d[20]) {"
+      ".reg .b64 %rd<2>; ld.param.u64 %rd0, [b]; st.u8 [%rd0], 0; ld.param.u64 %rd1, [d]; ld.u8 %rd0, [%rd1]; }",
       "k");
-  ASSERT_TRUE(code);
-  const std::vector<ParameterSlot> expected = {{0, 1}, {8, 8}, {16, 4}, {32, 20}};
-  EXPECT_EQ(std::vector(code->parameters().begin(), code->parameters().end()), expected);
+  EXPECT_EQ(uses(code, 5), "- w - - r");
 }
 
 TEST(Layout, AnOveralignedParameterNeedsTheDriversLayout) {
@@ -29,14 +28,14 @@ TEST(Layout, AnOveralignedParameterNeedsTheDriversLayout) {
     .reg .b64 %rd<3>; .reg .b32 %r<2>;
     mov.b64 %rd0, map; cvta.param.u64 %rd1, %rd0; ld.param.u64 %rd2, [out]; st.global.u32 [%rd2], 0;
     cp.async.bulk.tensor.1d.shared::cluster.global.mbarrier::complete_tx::bytes [%r0], [%rd1, {%r1}], [%r0]; })";
-  EXPECT_FALSE(KernelCode::parse(ptx, "k"));
-  EXPECT_EQ(uses(KernelCode::parse(ptx, "k", std::vector<ParameterSlot>{{16, 16}, {32, 8}})), "- - e e w");
-  EXPECT_FALSE(KernelCode::parse(ptx, "k", std::vector<ParameterSlot>{{16, 8}, {32, 8}}));
+  EXPECT_EQ(uses(KernelCode::from_ptx(ptx, "k")), "not understood");
+  EXPECT_EQ(uses(KernelCode::from_ptx(ptx, "k", std::vector<ParameterSlot>{{16, 16}, {32, 8}}), 5), "- - r - w");
+  EXPECT_EQ(uses(KernelCode::from_ptx(ptx, "k", std::vector<ParameterSlot>{{16, 8}, {32, 8}})), "not understood");
 }
 
 TEST(WordUse, KindsOfAccess) {
   EXPECT_EQ(uses_of("ldu.global.u32 %r0, [%a]; st.v2.u32 [%b+-8], {%r0, 1}; red.global.add.u32 [%c], 1;"), "r w a");
-  EXPECT_EQ(uses_of("ld.acquire.gpu.u32 %r0, [%a]; st.volatile.u32 [%b], 1; prefetch.global.L2 [%c];"), "a a e");
+  EXPECT_EQ(uses_of("ld.acquire.gpu.u32 %r0, [%a]; st.volatile.u32 [%b], 1; prefetch.global.L2 [%c];"), "a a -");
   EXPECT_EQ(uses_of("cp.async.cg.shared.global [%r0], [%a], 16; cp.async.wait_all;"
                     "cp.async.bulk.global.shared::cta.bulk_group [%b], [%r0], 64;"
                     "cp.reduce.async.bulk.global.shared::cta.bulk_group.add.u32 [%c], [%r0], 64;"),
@@ -44,13 +43,7 @@ TEST(WordUse, KindsOfAccess) {
   EXPECT_EQ(uses_of("wmma.load.a.sync.aligned.row.m16n16k16.global.s8 {%r0, %r1}, [%a], 16;"
                     "wmma.store.d.sync.aligned.row.m8n8k32.s32 [%b], {%r0, %r1}, 8;"
                     "tex.1d.v4.u32.s32 {%r0, %r1, %r2, %r3}, [%c, {%r0}];"),
-            "r w e");
-}
-
-TEST(WordUse, AnIndexIsNoAddress) {
-  EXPECT_EQ(uses_of("mad.lo.s64 %rd0, %b, %c, %a; ld.u8 %r0, [%rd0];"), "r - -");
-  EXPECT_EQ(uses_of("cvta.to.global.u64 %rd0, %b; add.s64 %rd1, %a, %rd0; ld.global.u8 %r0, [%rd1];"), "- r -");
-  EXPECT_EQ(uses_of("mov.u64 %rd0, table; add.s64 %rd1, %rd0, %a; ld.global.u8 %r0, [%rd1];"), "- - -");
+            "r w -");
 }
 
 TEST(WordUse, AnEndPointerIsUnused) {
@@ -58,20 +51,14 @@ TEST(WordUse, AnEndPointerIsUnused) {
             "r - -");
 }
 
-TEST(WordUse, TwoPossibleBasesEscape) {
-  EXPECT_EQ(uses_of("add.s64 %rd0, %a, %b; ld.u8 %r0, [%rd0];"), "e e -");
-  EXPECT_EQ(uses_of("selp.b64 %rd0, %a, %b, %p0; st.u8 [%rd0], 0;"), "e e -");
-  EXPECT_EQ(uses_of("ld.u64 %rd0, [%a]; add.s64 %rd1, %rd0, %b; st.u8 [%rd1], 0;"), "r e -");
-  EXPECT_EQ(uses_of("shr.u64 %rd0, %a, 4; shl.b64 %rd1, %rd0, 4; add.s64 %rd2, %rd1, %b; st.u8 [%rd2], 0;"), "e e -");
-  EXPECT_EQ(uses_of("cvta.to.global.u64 %rd0, %a; sub.s64 %rd1, %b, %a; add.s64 %rd2, %rd0, %rd1; st.u8 [%rd2], 0;"),
-            "e e -");
+TEST(WordUse, EveryPossibleBaseCounts) {
+  EXPECT_EQ(uses_of("add.s64 %rd0, %a, %b; ld.u8 %r0, [%rd0];"), "r r -");
+  EXPECT_EQ(uses_of("selp.b64 %rd0, %a, %b, %p0; st.u8 [%rd0], 0;"), "w w -");
+  EXPECT_EQ(uses_of("shr.u64 %rd0, %a, 4; shl.b64 %rd1, %rd0, 4; st.u8 [%rd1], 0;"), "w - -");
 }
 
-TEST(WordUse, ADistanceCanCancelTheBase) {
-  const std::string load = "ld.u64 %rd0, [%a];";
-  const std::string store = "add.s64 %rd3, %rd1, %rd2; st.u8 [%rd3], 0;";
-  EXPECT_EQ(uses_of(load + "cvta.to.global.u64 %rd1, %b; sub.s64 %rd2, %rd0, %b;" + store), "r e -");
-  EXPECT_EQ(uses_of(load + "cvta.to.global.u64 %rd1, %rd0; sub.s64 %rd2, %b, %rd0;" + store), "r e -");
+TEST(WordUse, ARegisterCanBeUsedAgain) {
+  EXPECT_EQ(uses_of("mov.b64 %rd0, %a; ld.u8 %r0, [%rd0]; mov.b64 %rd0, %b; st.u8 [%rd0], 0;"), "r w -");
 }
 
 TEST(WordUse, MasksAndNullKeepTheBase) {
@@ -88,7 +75,6 @@ TEST(WordUse, FollowsAPointerThatIsSplitAndRepacked) {
                     "prmt.b32 %r3, %r0, %r1, 0x7640; prmt.b32 %r4, %r3, %r2, 0x5410; cvt.u64.u32 %rd1, %r4;"
                     "bfi.b64 %rd2, %rd0, %rd1, 32, 32; ld.u8 %r5, [%rd2];"),
             "- - r");
-  EXPECT_EQ(uses_of("mov.b64 {%r0, %r1}, %a; mov.b64 %rd0, {%r1, %r0}; ld.u8 %r2, [%rd0];"), "e - -");
 }
 
 TEST(WordUse, FollowsTheStackUntilItsAddressIsLost) {
@@ -96,7 +82,7 @@ TEST(WordUse, FollowsTheStackUntilItsAddressIsLost) {
       ".local .align 8 .b8 depot[16]; cvta.local.u64 %rd0, depot; st.u64 [%rd0], %a;"
       "st.u64 [%rd0+8], %b; ld.u64 %rd1, [%rd0+8]; st.u8 [%rd1], 0;";
   EXPECT_EQ(uses_of(spill), "- w -");
-  EXPECT_EQ(uses_of(spill + "st.global.u64 [%c], %rd0;"), "e e w");
+  EXPECT_EQ(uses_of(spill + "st.global.u64 [%c], %rd0;"), "e we w");
 }
 
 TEST(WordUse, StoredPointersEscape) {
@@ -131,7 +117,7 @@ TEST(Parser, RefusesWhatItDoesNotUnderstand) {
     EXPECT_EQ(uses_of(body), "not understood") << body;
   }
   EXPECT_EQ(uses_of(repeated("{", 100'000)), "not understood");
-  EXPECT_FALSE(KernelCode::parse(".entry k(.param .b8 big[40000]) {}", "k"));
+  EXPECT_EQ(uses(KernelCode::from_ptx(".entry k(.param .b8 big[40000]) {}", "k")), "not understood");
 }
 
 TEST(Parser, StopsInliningCallsThatMultiply) {
@@ -146,15 +132,15 @@ TEST(Parser, StopsInliningCallsThatMultiply) {
 TEST(Parser, RefusesEveryTruncationAndSurvivesCorruption) {
   const std::string ptx = kernel_with(
       ".local .align 8 .b8 depot[16]; L: st.local.v2.u64 [depot], {%a, %b}; ld.local.u64 %rd0, [depot+8];"
-      "call (%rd1), f, (%rd0); mov.b64 {%r0, %r1}, %c; setp.lt.u32 %p0|%p1, %r0, 7; @%p0 bra L; st.u8 [%rd1+1], 0;",
+      "call (%rd1), f, (%rd0); mov.b64 {%r0, %r1}, %c; setp.lt.u32 %p0|%p1, %r0, 7; st.u8 [%rd1+1], 0;",
       ".func (.reg .b64 out) f(.reg .b64 in) { div.s64 out, in, 1; ret; }");
   size_t understood = 0;
   for (size_t at = 0; at < ptx.size(); ++at) {
-    EXPECT_FALSE(KernelCode::parse(ptx.substr(0, at), "k")) << at;
+    EXPECT_EQ(uses(KernelCode::from_ptx(ptx.substr(0, at), "k")), "not understood") << at;
     for (const char replacement : {'\0', '9', ' ', '{', ','}) {
       std::string damaged = ptx;
       damaged[at] = replacement;
-      understood += touches(KernelCode::parse(damaged, "k"), {kA, kB, kC}) != "not understood";
+      understood += touches(KernelCode::from_ptx(damaged, "k"), {kA, kB, kC}) != "not understood";
     }
   }
   EXPECT_GT(understood, 0U);

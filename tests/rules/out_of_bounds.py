@@ -11,6 +11,7 @@ from driver import (
     copy_batch_3d,
     cu,
     current_module,
+    launch,
     mapped,
     memset_node,
     pageable,
@@ -86,3 +87,23 @@ def nothing_copied_at_the_end():
 def in_a_graph_node():
     graph = cu.GraphCreate(OUT, 0)
     attempt.GraphAddMemsetNode(OUT, graph, None, 0, memset_node(alloc(100), 101), here())  # expect: error out-of-bounds
+
+
+@scenario()
+def kernels_that_stay_inside():
+    p, q = alloc(4096), alloc(4096)
+    launch("write_each", p, 1, grid=32)
+    launch("write_each", p + 4092, 2**64 - 1, grid=32)
+    launch("read_last", p + 4096)
+    # An offset may be the distance to another block.
+    launch("write_at", p, (q - p) % 2**64)
+
+
+@scenario(says=["writes 128 bytes past the end", "thread (31, 0, 0) of block (32, 0, 0) writes byte 4223"])
+def a_grid_that_is_too_large():
+    launch("write_each", alloc(4096), 1, grid=33)  # expect: error out-of-bounds
+
+
+@scenario(says=["writes 4 bytes before the start"])
+def a_grid_that_runs_backwards_too_far():
+    launch("write_each", alloc(4096) + 120, 2**64 - 1)  # expect: error out-of-bounds

@@ -467,3 +467,15 @@ def threads_that_reuse_each_others_handles_and_addresses():
         thread.start()
     for thread in threads:
         thread.join()
+
+
+@scenario()
+def slices_race_only_where_they_overlap():
+    p = alloc()
+    launch("write_each", p, 1, grid=4, on=stream())
+    launch("write_each", p + 512, 1, grid=4, on=stream())
+    launch("write_each", p + 1024, 2, grid=4, on=stream())
+    launch("write_each", p + 1028, 2, grid=4, on=stream())
+    cu.CtxSynchronize()
+    launch("write_each", p, 1, grid=4, on=stream())
+    launch("write_each", p + 508, 1, grid=4, on=stream())  # expect: error stream-race

@@ -127,10 +127,12 @@ def evidence_in_the_users_kernel():
     launch("_Z6opaquePf", dead)  # expect: error use-after-free
     launch("_Z6opaquem", dead)  # expect: warning use-after-free
     launch("opaque_member", words(dead, live))  # expect: warning use-after-free
-    launch("write_slot", words(live, dead))  # expect: warning use-after-free
+    for blocks in (1, 2):
+        launch("write_slot", words(live, dead), grid=blocks)  # expect: error use-after-free
+    launch("write_slot", words(live, dead))
 
 
-@scenario(notes=["use-after-free"] * 3)
+@scenario(notes=["use-after-free"] * 2)
 def evidence_in_a_frameworks_kernel():
     live, dead = alloc(), freed() + 8
     framework = as_library("/site-packages/torch/ops.py", "launch(*arguments)")

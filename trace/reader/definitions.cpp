@@ -101,8 +101,8 @@ void Definitions::add(RecordKind kind, Bytes payload, uint64_t offset) {
     case RecordKind::kKernel: return kernels.add(read_kernel(in));
     case RecordKind::kImage: return images.add(read_image(in, payload.data(), offset));
     case RecordKind::kDevice:
-      return void(devices.insert(
-          {static_cast<int>(in.number_within(kDeviceOrdinal)), Device{text(), text(), in.number() != 0}}));
+      return void(devices.insert({static_cast<int>(in.number_within(kDeviceOrdinal)),
+                                  Device{text(), text(), in.number() != 0, in.at_end() ? 0 : in.id()}}));
     case RecordKind::kGap: return gaps.push_back({static_cast<GapKind>(in.number()), text(), in.id()});
     default: return;
   }

@@ -82,6 +82,7 @@ struct Device {
   std::string name;
   std::string uuid;  // raw bytes
   bool reaches_pageable = false;
+  uint32_t architecture = 0;  // 90 for sm_90; 0 in older traces
 };
 
 struct Gap {

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <filesystem>
 #include <iostream>
+#include <mutex>
 
 #include "ui/cli/commands.h"
 #include "ui/cli/patterns.h"
@@ -21,17 +22,19 @@ class ProgressBar {
     if (is_shown_) std::cerr << "\r\x1b[K";
   }
 
-  void show(double share) {
+  void show(std::string_view activity, double share) {
+    const std::scoped_lock lock(mutex_);
     if (std::chrono::steady_clock::now() < next_) return;
     next_ = std::chrono::steady_clock::now() + std::chrono::milliseconds(100);
     is_shown_ = true;
-    std::cerr << fmt::format("\rcuvet: checking [{:<30}] {:3.0f}%", std::string(static_cast<size_t>(share * 30), '#'),
-                             share * 100);
+    std::cerr << fmt::format("\rcuvet: {} [{:<30}] {:3.0f}%\x1b[K", activity,
+                             std::string(static_cast<size_t>(share * 30), '#'), share * 100);
   }
 
  private:
   std::chrono::steady_clock::time_point next_ = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
   bool is_shown_ = false;
+  std::mutex mutex_;
 };
 
 constexpr render::Format kSuppressionsFormat = {
@@ -49,8 +52,13 @@ std::vector<std::string> format_names() {
 
 findings::Report analyze(const trace::Trace& trace, symbols::ProgramFiles& files, findings::CheckSettings settings) {
   ProgressBar bar;
-  if (isatty(STDERR_FILENO) == 1) settings.progress = [&](double share) { bar.show(share); };
-  return findings::check(trace, files, settings);
+  if (isatty(STDERR_FILENO) == 1) {
+    settings.progress = [&](double share) { bar.show("checking", share); };
+    files.kernel_settings.progress = [&](double share) { bar.show("analyzing kernels", share); };
+  }
+  findings::Report report = findings::check(trace, files, settings);
+  files.kernel_settings.progress = nullptr;
+  return report;
 }
 
 Checking::Checking(Arguments& arguments) : selection_(arguments) {

@@ -58,6 +58,10 @@ std::string describe_choice(const std::set<std::string, std::less<>>& disabled) 
 
 }  // namespace
 
+void add_disassembler_option(Arguments& arguments, std::string& path) {
+  arguments.text("--nvdisasm", "FILE", path, "The disassembler for kernels that have no PTX (default: search)");
+}
+
 Selection::Selection(Arguments& arguments) {
   arguments.choice("--leaks", {"all", "repeated", "none"}, leaks_,
                    "`repeated` makes a note of an object that its call site left only once");
@@ -66,6 +70,7 @@ Selection::Selection(Arguments& arguments) {
   arguments.list("--library", "PATTERN", settings_.libraries, "Point past frames whose file, module or function match");
   arguments.list("--suppressions", "FILE", suppression_files_, "Hide the findings that its rule:pattern lines match");
   arguments.list("--baseline", "FILE", baseline_files_, "Accept the findings of this earlier JSON report");
+  add_disassembler_option(arguments, disassembler_);
 }
 
 void Selection::prepare() {
@@ -98,6 +103,7 @@ void Selection::refuse_to_overwrite(const std::string& output) const {
 }
 
 findings::Report Selection::analyze(const trace::Trace& trace, symbols::ProgramFiles& files) {
+  files.kernel_settings.disassembler = disassembler_;
   findings::Report report = cli::analyze(trace, files, settings_);
   if (!settings_.rules.disabled.empty()) report.summary.remarks.push_back(describe_choice(settings_.rules.disabled));
   return report;

@@ -8,6 +8,8 @@
 
 namespace cuvet::cli {
 
+void add_disassembler_option(Arguments& arguments, std::string& path);
+
 class Selection {
  public:
   explicit Selection(Arguments& arguments);
@@ -22,6 +24,7 @@ class Selection {
 
  private:
   std::string leaks_ = "all";
+  std::string disassembler_;
   std::vector<std::string> enabled_;
   std::vector<std::string> disabled_;
   std::vector<std::string> suppression_files_;

@@ -91,9 +91,9 @@ def parameters(arguments):
     return [address_of(each if isinstance(each, bytes) else words(each)) for each in arguments]
 
 
-def launch(function, *arguments, on=0, api=cu):
+def launch(function, *arguments, on=0, api=cu, grid=1):
     function = kernel(function) if isinstance(function, str) else function
-    return api.LaunchKernel(function, 1, 1, 1, 32, 1, 1, 0, on, parameters(arguments), None)
+    return api.LaunchKernel(function, grid, 1, 1, 32, 1, 1, 0, on, parameters(arguments), None)
 
 
 def launch_with_events(name, *arguments, on, started=None, programmatic=None):

@@ -1,0 +1,80 @@
+#include "analyzer/kernels/grid/value.h"
+
+#include <algorithm>
+#include <iterator>
+
+namespace cuvet::kernels {
+namespace {
+
+constexpr uint64_t kMaxAlignmentMask = 4095;
+constexpr uint32_t kWarpBits = 5;
+
+// A variable's address is made up, so only differences and sums of it mean anything.
+bool needs_true_address(Op op) { return op >= Op::kDivide && op <= Op::kFromFloat; }
+
+bool is_scaling(Op op, const Value& b) {
+  if (op == Op::kShiftLeft) return !b.number.is_constant() || b.number.base < 32;
+  return op == Op::kMultiply || op == Op::kMultiplyHigh || op == Op::kDivide || op == Op::kRemainder;
+}
+
+bool is_alignment_test(Op op, const Value& a, const Value& b) {
+  const auto is_small = [](const Value& each) {
+    return each.number.is_constant() && each.number.base <= kMaxAlignmentMask;
+  };
+  return (op == Op::kAnd && (is_small(a) || is_small(b))) || (op == Op::kRemainder && is_small(b));
+}
+
+}  // namespace
+
+SourceSets::Id SourceSets::of(std::vector<Source> sources) {
+  const auto [entry, is_new] = ids_.try_emplace(std::move(sources), sets_.size());
+  if (is_new) sets_.push_back(&entry->first), size_ += entry->first.size();
+  return entry->second;
+}
+
+SourceSets::Id SourceSets::unite_different(Id a, Id b) {
+  const auto [entry, is_new] = unions_.try_emplace(uint64_t{std::min(a, b)} << 32 | std::max(a, b));
+  if (is_new) {
+    std::vector<Source> all;
+    std::ranges::set_union(*sets_[a], *sets_[b], std::back_inserter(all));
+    entry->second = of(std::move(all));
+  }
+  return entry->second;
+}
+
+bool SourceSets::has(Id id, Source source) const { return std::ranges::binary_search(*sets_[id], source); }
+
+Value Values::join(const Value& a, const Value& b) {
+  const unsigned marks = ((a.marks | b.marks) & ~Value::kThreadX) | (a.marks & b.marks);
+  return {algebra.are_same(a.number, b.number) ? a.number : Number{}, sets.unite(a.sources, b.sources),
+          static_cast<uint8_t>(marks)};
+}
+
+bool Values::includes(const Value& value, const Value& other) {
+  const Value both = join(value, other);
+  return both.number.is_known() == value.number.is_known() && both.sources == value.sources &&
+         both.marks == value.marks;
+}
+
+Value Values::compute(Op op, Type type, const Value& a, const Value& b) {
+  Value result{.sources = sets.unite(a.sources, b.sources)};
+  if (op != Op::kMix && !(needs_true_address(op) && sets.has_symbol(result.sources)))
+    result.number = algebra.compute(op, type, a.number, b.number);
+
+  result.marks = (a.marks | b.marks) & (Value::kSignal | Value::kVaries);
+  if ((a.has(Value::kForeign) && !b.is_based()) || (b.has(Value::kForeign) && !a.is_based()))
+    result.marks |= Value::kForeign;
+  if (a.has(Value::kThreadX)) {
+    if (op == Op::kExtend && type.bits >= 16) result.marks |= Value::kThreadX;
+    const bool names_the_warp =
+        op == Op::kShiftRight && b.number.is_constant() && static_cast<uint32_t>(b.number.base) >= kWarpBits;
+    if (names_the_warp && !b.has(Value::kVaries)) result.marks &= ~Value::kVaries;
+  }
+  // A variable stays a source of its lower half, which marks that half as made up.
+  const bool is_no_address = op == Op::kLess || op == Op::kEqual || is_alignment_test(op, a, b);
+  const bool leaves_base = op == Op::kLowHalf || (scaling_drops_sources && is_scaling(op, b));
+  if (is_no_address || (leaves_base && !sets.has_symbol(result.sources))) result.sources = SourceSets::kEmpty;
+  return result;
+}
+
+}  // namespace cuvet::kernels

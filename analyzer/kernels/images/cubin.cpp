@@ -1,0 +1,147 @@
+#include "analyzer/kernels/images/cubin.h"
+
+#include <algorithm>
+
+#include "analyzer/kernels/images/bytes.h"
+#include "analyzer/kernels/problem.h"
+
+namespace cuvet::kernels {
+namespace {
+
+constexpr size_t kMaxNameLength = 1 << 16;
+constexpr size_t kMaxCopiedNames = 64 << 20;  // in bytes, for one kernel
+// From this version of NVIDIA's ELF dialect on, the architecture is in the second byte of the flags.
+constexpr uint8_t kShiftedFlagsVersion = 8;
+
+// The records of a kernel's `.nv.info` section. Only those of one format have a payload.
+struct Attribute {
+  uint8_t format;
+  uint8_t kind;
+  uint16_t size;
+};
+constexpr uint8_t kFormatWithPayload = 4;
+constexpr uint8_t kParameterBank = 0x0A;
+constexpr uint8_t kIndirectBranchTargets = 0x34;
+
+template <typename T>
+T intact(std::optional<T> value) {
+  require(value.has_value(), Reason::kDamagedImage);
+  return *value;
+}
+
+std::string_view name_at(std::string_view names, uint64_t offset) {
+  require(offset <= names.size(), Reason::kDamagedImage);
+  return up_to_terminator(names.substr(offset, kMaxNameLength));
+}
+
+// Each branch has its offset, a word that is not needed, and a counted list of targets.
+void read_branch_targets(std::string_view payload, MachineCode& code) {
+  for (size_t offset = 0; offset < payload.size();) {
+    std::vector<uint32_t>& targets = code.branch_targets[intact(read<uint32_t>(payload, offset))];
+    const uint32_t count = intact(read<uint32_t>(payload, offset + 8));
+    offset += 12;
+    for (uint32_t index = 0; index < count; ++index, offset += 4) {
+      targets.push_back(intact(read<uint32_t>(payload, offset)));
+    }
+  }
+}
+
+void read_attributes(std::string_view records, MachineCode& code) {
+  while (const auto attribute = read<Attribute>(records)) {
+    const size_t size = attribute->format == kFormatWithPayload ? attribute->size : 0;
+    const std::string_view payload = intact(slice(records, sizeof(Attribute), size));
+    if (attribute->kind == kParameterBank) {
+      code.parameters_start = intact(read<uint16_t>(payload, 4));
+      code.parameters_size = intact(read<uint16_t>(payload, 6));
+    }
+    if (attribute->kind == kIndirectBranchTargets) read_branch_targets(payload, code);
+    records.remove_prefix(sizeof(Attribute) + size);
+  }
+}
+
+}  // namespace
+
+bool is_cubin(std::string_view bytes) { return bytes.starts_with(ELFMAG); }
+
+Cubin::Cubin(std::string_view bytes) : bytes_(bytes) {
+  const auto header = intact(read<Elf64_Ehdr>(bytes));
+  require(header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_shentsize == sizeof(Elf64_Shdr), Reason::kDamagedImage);
+  architecture_ = (header.e_ident[EI_ABIVERSION] >= kShiftedFlagsVersion ? header.e_flags >> 8 : header.e_flags) & 0xFF;
+  for (size_t index = 0; index < header.e_shnum; ++index) {
+    sections_.push_back(intact(read<Elf64_Shdr>(bytes, header.e_shoff + index * sizeof(Elf64_Shdr))));
+  }
+  require(header.e_shstrndx < sections_.size(), Reason::kDamagedImage);
+  const std::string_view names = content(&sections_[header.e_shstrndx]);
+  for (size_t index = 0; index < sections_.size(); ++index) {
+    section_numbers_.emplace(name_at(names, sections_[index].sh_name), index);
+  }
+  symbols_ = content(section(".symtab"));
+  symbol_names_ = content(section(".strtab"));
+}
+
+const Elf64_Shdr* Cubin::section(const std::string& name) const {
+  const auto found = section_numbers_.find(name);
+  return found == section_numbers_.end() ? nullptr : &sections_[found->second];
+}
+
+std::string_view Cubin::content(const Elf64_Shdr* section) const {
+  return section == nullptr ? std::string_view() : intact(slice(bytes_, section->sh_offset, section->sh_size));
+}
+
+std::string Cubin::name_of(const Elf64_Sym& symbol) const {
+  return std::string(name_at(symbol_names_, symbol.st_name));
+}
+
+std::string Cubin::embedded_ptx() const {
+  std::string text(content(section(".nv_debug_ptx_txt")));
+  std::ranges::replace(text, '\0', '\n');
+  return text;
+}
+
+// A relocation that adds something to its symbol's address gets an empty name.
+std::map<uint32_t, std::string> Cubin::relocations_of(const std::string& section_name) const {
+  std::map<uint32_t, std::string> names;
+  size_t copied = 0;
+  for (const bool has_addends : {false, true}) {
+    const std::string_view table = content(section((has_addends ? ".rela" : ".rel") + section_name));
+    const size_t size = has_addends ? sizeof(Elf64_Rela) : sizeof(Elf64_Rel);
+    for (size_t offset = 0; offset < table.size(); offset += size) {
+      const auto relocation = intact(read<Elf64_Rel>(table, offset));
+      const auto symbol = intact(read<Elf64_Sym>(symbols_, ELF64_R_SYM(relocation.r_info) * sizeof(Elf64_Sym)));
+      const bool is_plain = !has_addends || intact(read<Elf64_Rela>(table, offset)).r_addend == 0;
+      copied += (names[relocation.r_offset] = is_plain ? name_of(symbol) : "").size();
+      require(copied <= kMaxCopiedNames, Reason::kTooComplex);
+    }
+  }
+  return names;
+}
+
+std::map<uint32_t, std::string> Cubin::symbols_in(const Elf64_Shdr* section) const {
+  std::map<uint32_t, std::string> names;
+  size_t copied = 0;
+  for (size_t offset = 0; section != nullptr && offset < symbols_.size(); offset += sizeof(Elf64_Sym)) {
+    const auto symbol = intact(read<Elf64_Sym>(symbols_, offset));
+    if (symbol.st_shndx != section - sections_.data() || symbol.st_size == 0) continue;
+    copied += (names[symbol.st_value] = name_of(symbol)).size();
+    require(copied <= kMaxCopiedNames, Reason::kTooComplex);
+  }
+  return names;
+}
+
+std::optional<MachineCode> Cubin::kernel(std::string_view name) const {
+  const std::string suffix = "." + std::string(name);
+  const Elf64_Shdr* text = section(".text" + suffix);
+  if (text == nullptr) return std::nullopt;
+  MachineCode code{.architecture = architecture_,
+                   .instructions = std::string(content(text)),
+                   .literals = std::string(content(section(".nv.constant2" + suffix))),
+                   .constants = symbols_in(section(".nv.constant3")),
+                   .addresses = relocations_of(".nv.constant4"),
+                   .relocations = relocations_of(".text" + suffix)};
+  read_attributes(content(section(".nv.info" + suffix)), code);
+  // A kernel without parameters does not say where they would start.
+  if (code.parameters_size == 0) code.parameters_start = UINT16_MAX;
+  return code;
+}
+
+}  // namespace cuvet::kernels

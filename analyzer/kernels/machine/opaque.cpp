@@ -1,0 +1,151 @@
+#include "analyzer/kernels/machine/opaque.h"
+
+#include <algorithm>
+#include <charconv>
+#include <unordered_map>
+
+#include "analyzer/kernels/machine/memory.h"
+#include "analyzer/kernels/problem.h"
+
+namespace cuvet::kernels::machine {
+namespace {
+
+enum class Effect : uint8_t {
+  kNone,
+  kFlags,    // it sets the predicates that it begins with
+  kWord,     // and one register
+  kPair,     // or two
+  kSized,    // or as many as a load with its modifiers
+  kInteger,  // the same, with a result that may be an address if an input is
+  kConversion,
+  kMatrix,
+  kMatrixLoad,
+  kTexture,
+  kSurfaceWrite,
+};
+
+std::unordered_map<std::string_view, Effect> make_effects() {
+  std::unordered_map<std::string_view, Effect> effects;
+  const auto add = [&](Effect effect, std::string_view names) {
+    while (!names.empty()) {
+      const std::string_view name = names.substr(0, names.find(' '));
+      effects.emplace(name, effect);
+      names.remove_prefix(std::min(names.size(), name.size() + 1));
+    }
+  };
+  add(Effect::kNone,
+      "NOP BAR BSSY BSYNC BREAK YIELD WARPSYNC ENDCOLLECTIVE WARPGROUP WARPGROUPSET DEPBAR LDGDEPBAR MEMBAR FENCE "
+      "ERRBAR CGAERRBAR CCTL CCTLL CCTLT UCCTL NANOSLEEP PMTRIG ACQBULK ACQSHMINIT PREEXIT UCGABAR_ARV UCGABAR_WAIT "
+      "ARRIVES STSM STAS REDAS STTM R2B UMEMSETS USETSHMSZ UTMACMDFLUSH UTMACCTL UTMAPF UBLKPF UVIRTCOUNT "
+      "UGETNEXTWORKID UTCBAR UTCCP UTCSHIFT UTCHMMA UTCIMMA UTCQMMA UTCOMMA");
+  add(Effect::kFlags, "FSETP DSETP HSETP2 FCHK PSETP ISETP PLOP3 USETMAXREG");
+  add(Effect::kWord,
+      "FADD FADD32I FMUL FMUL32I FFMA FFMA32I FMNMX FMNMX3 FSET FSWZADD FHADD FHFMA MUFU HADD2 HADD2_32I HMUL2 "
+      "HMUL2_32I HFMA2 HFMA2_32I HMNMX2 HSET2 VHMNMX F2FP F2IP I2FP I2IP I2I IDP IDP4A VABSDIFF VABSDIFF4 VOTE VOTEU "
+      "MATCH ELECT REDUX CREDUX B2R BMOV MOVM QSPC UTCATOMSWS");
+  add(Effect::kPair, "DADD DMUL DFMA DMNMX FADD2 FMUL2 FFMA2 LEPC");
+  add(Effect::kSized, "LDS ATOMS SYNCS RPCMOV");
+  add(Effect::kInteger,
+      "MOV MOV32I R2UR SEL FSEL IADD IADD3 IADD32I VIADD IMAD IMUL LEA ISCADD SHF SHL SHR IMNMX VIMNMX VIMNMX3 "
+      "VIADDMNMX IABS LOP LOP3 LOP32I PRMT POPC FLO BREV BMSK SGXT SHFL CLEA");
+  add(Effect::kConversion, "F2F F2I I2F FRND");
+  add(Effect::kMatrix, "HMMA IMMA BMMA DMMA QMMA OMMA HGMMA IGMMA BGMMA QGMMA");
+  add(Effect::kMatrixLoad, "LDSM LDTM");
+  add(Effect::kTexture, "TEX TLD TLD4 TXD TXQ TMML SULD");
+  add(Effect::kSurfaceWrite, "SUST SURED SUATOM");
+  return effects;
+}
+
+uint32_t number_at_start(std::string_view text) {
+  uint32_t value = 0;
+  std::from_chars(text.data(), text.data() + text.size(), value);
+  return value;
+}
+
+// The result's type is named before the source's, and a type of 32 bits is often left out.
+uint32_t converted_words(std::string_view opcode, const Line& line) {
+  if (opcode == "F2I") return line.has("S64") || line.has("U64") ? 2 : 1;
+  if (opcode != "F2F") return line.has("F64") ? 2 : 1;
+  const auto first =
+      std::ranges::find_if(line.modifiers, [](std::string_view each) { return is_listed(each, "F16 BF16 F32 F64"); });
+  return first != line.modifiers.end() && *first == "F64" ? 2 : 1;
+}
+
+uint32_t matrix_words(std::string_view opcode, const Line& line) {
+  const auto shape =
+      std::ranges::find_if(line.modifiers, [](std::string_view each) { return number_at_start(each) != 0; });
+  require(shape != line.modifiers.end());
+  const bool has_halves = std::next(shape) != line.modifiers.end() && *std::next(shape) == "F16";
+  // A group of 128 threads shares a result of 64 rows, and a warp one of 8 columns.
+  uint32_t elements = shape->starts_with("16") ? 4 : 2;
+  if (opcode.ends_with("GMMA")) elements = number_at_start(shape->substr(shape->find('x') + 1)) / 2;
+  if (opcode == "HMMA" && *shape == "884") return 2;
+  return opcode == "DMMA" ? 2 * elements : has_halves ? elements / 2 : elements;
+}
+
+uint32_t matrix_load_words(const Line& line) {
+  uint32_t words = line.has("4") ? 4 : line.has("2") ? 2 : 1;
+  for (const std::string_view modifier : line.modifiers) {
+    if (modifier.starts_with('x')) words *= std::min(number_at_start(modifier.substr(1)), kZero);
+    if (modifier == "16dp128bit" || modifier == "MT1616") words *= 2;
+    if (modifier == "16dp256bit") words *= 4;
+  }
+  return words;
+}
+
+uint32_t result_words(Effect effect, std::string_view opcode, const Line& line) {
+  switch (effect) {
+    case Effect::kWord: return opcode == "BMOV" ? access_bytes(line) / 4 : 1;
+    case Effect::kPair:
+    case Effect::kTexture: return opcode == "SULD" ? 4 : 2;
+    case Effect::kSized: return opcode == "SYNCS" ? 2 : (access_bytes(line) + 3) / 4;
+    case Effect::kInteger: return line.has("WIDE") || (opcode != "SHF" && access_bytes(line) == 8) ? 2 : 1;
+    case Effect::kConversion: return converted_words(opcode, line);
+    case Effect::kMatrix: return matrix_words(opcode, line);
+    case Effect::kMatrixLoad: return matrix_load_words(line);
+    case Effect::kSurfaceWrite: return opcode == "SUATOM" ? 2 : 0;
+    default: return 0;
+  }
+}
+
+}  // namespace
+
+bool lift_opaque(std::string_view opcode, const Line& line, Registers& registers, Builder& out) {
+  static const auto kEffects = make_effects();
+  const auto found = kEffects.find(opcode);
+  if (found == kEffects.end()) return false;
+  const Effect effect = found->second;
+  if (effect == Effect::kNone) return true;
+  if (effect == Effect::kTexture || effect == Effect::kSurfaceWrite)
+    out.touch(effect == Effect::kTexture ? Kind::kRead : Kind::kWrite, out.data(), out.constant(1), registers.guard());
+
+  auto term = line.terms.begin();
+  std::vector<Term> flags;
+  const auto take_flags = [&](size_t most) {
+    for (; most > 0 && term != line.terms.end() && term->is(Term::Kind::kPredicate); --most) flags.push_back(*term++);
+  };
+  const bool is_vote = opcode.starts_with("VOTE");
+  take_flags(is_vote ? 1 : 2);
+  const uint32_t words = result_words(effect, opcode, line);
+  std::vector<Term> results;
+  // A texture's four components go to two pairs of registers.
+  const size_t most_results = words == 0 ? 0 : effect == Effect::kTexture && opcode != "SULD" ? 2 : 1;
+  while (results.size() < most_results && term != line.terms.end() && term->is(Term::Kind::kRegister))
+    results.push_back(*term++);
+  if (!results.empty()) take_flags(is_vote ? 1 : 2);
+
+  Operand value = out.data();
+  for (; term != line.terms.end(); ++term) {
+    // Reading a constant may be an access.
+    if (term->is(Term::Kind::kConstant)) registers.bare(*term, 0);
+    if (effect != Effect::kInteger || term->is(Term::Kind::kPredicate)) continue;
+    for (uint32_t half = 0; half < words; ++half) value = out.mix(value, registers.bare(*term, half));
+  }
+  for (const Term& flag : flags) registers.write(flag, out.data());
+  for (const Term& result : results) {
+    for (uint32_t word = 0; word < words; ++word) registers.write(result, value, word);
+  }
+  return true;
+}
+
+}  // namespace cuvet::kernels::machine
