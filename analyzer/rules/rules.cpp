@@ -25,6 +25,7 @@ Make make_repeated_compile;
 Make make_stray_context;
 Make make_stream_race;
 Make make_sync_in_loop;
+Make make_uninitialized_read;
 Make make_use_after_destroy;
 Make make_use_after_fork;
 Make make_use_after_free;
@@ -50,6 +51,8 @@ std::span<const RuleInfo> all_rules() {
       {"use-after-free", Severity::kError, "Freed memory is used in a copy, a launch or a graph replay",
        make_use_after_free},
       {"out-of-bounds", Severity::kError, "A copy, memset or kernel leaves its block", make_out_of_bounds},
+      {"uninitialized-read", Severity::kWarning, "A kernel reads device memory that nothing has written",
+       make_uninitialized_read},
       {"wrong-device", Severity::kError,
        "Memory, a kernel, an event or a stream is used on a device that has no access to it", make_wrong_device},
       {"wrong-context", Severity::kError,

@@ -209,7 +209,7 @@ def test_agrees_with_the_oracle(seed, tmp_path):
     for statement in SET_UP.splitlines():
         program.add(statement)
     races = [lines for _ in range(20) for lines in Episode(program, chance).races()]
-    result = program.run(tmp_path, devices=2, options=["--leaks", "none"])
+    result = program.run(tmp_path, devices=2, options=["--leaks", "none", "--disable", "uninitialized-read"])
     found = [finding for finding in outline(result.findings) if finding[3] != "growth"]
     assert {(severity, rule) for _, _, severity, rule, _ in found} == {("error", "stream-race")}
     reported = {line for _, line, *_ in found}

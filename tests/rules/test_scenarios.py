@@ -54,11 +54,13 @@ def as_one_line(entry, findings):
 @pytest.mark.parametrize(("source", "function", "case", "settings"), list(scenarios()))
 def test_scenario(source, function, case, settings, tmp_path):
     leaks = settings.get("leaks", "none")
+    # Most scenarios do not bother to fill the memory that their kernels read.
+    ignored = [] if source.stem == "uninitialized_read" else ["--disable", "uninitialized-read"]
     result = run(
         tmp_path,
         *[sys.executable, "-S", FOLDER / "scenario.py", source.stem, function.name, *filter(None, [case])],
         devices=settings.get("devices", 1),
-        options=["--leaks", leaks, *settings.get("options", ())],
+        options=["--leaks", leaks, *ignored, *settings.get("options", ())],
         env={
             "SCENARIO_LEAKS": leaks,
             "SCENARIO_STAND_IN": str(BUILD / "tests/stand_in/libcuda.so.1"),
