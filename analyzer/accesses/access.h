@@ -38,6 +38,7 @@ struct Operand {
   uint64_t block_end = 0;
   // Set if a library call declares it, in which case `range` is that operand's. The actor keeps it alive.
   const trace::DeclaredOperand* declared = nullptr;
+  uint64_t launch_identity = 0;  // the same for launches that touch the same bytes; 0 if it is not worked out
 
   [[nodiscard]] Range block() const { return {block_begin, block_end - block_begin}; }
 };

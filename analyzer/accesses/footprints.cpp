@@ -52,8 +52,15 @@ Footprints::Shared Footprints::find(const decode::Launch& launch) const {
 
 Footprints::Shared Footprints::of(const kernels::KernelCode& code, const decode::Launch& launch) {
   if (Shared known = find(launch)) return known;
-  auto footprint = std::make_shared<kernels::Footprint>(
-      code.footprint({std::as_bytes(launch.arguments), launch.grid, launch.block}));
+  auto footprint = std::make_shared<KnownFootprint>(
+      KnownFootprint{code.footprint({std::as_bytes(launch.arguments), launch.grid, launch.block})});
+  footprint->uses.resize(footprint->decisive_words.size());
+  for (const kernels::Reach& reach : footprint->reaches) {
+    for (const uint32_t offset : reach.words) {
+      KnownFootprint::Use& use = footprint->uses[offset / kernels::kWordBytes];
+      use = std::max(use, reach.writes() ? KnownFootprint::Use::kWrites : KnownFootprint::Use::kReads);
+    }
+  }
   Words words;
   for (uint32_t word = 0; word < footprint->decisive_words.size(); ++word) {
     if (footprint->decisive_words[word]) words.push_back(word);
@@ -72,7 +79,8 @@ Footprints::Shared Footprints::of(const kernels::KernelCode& code, const decode:
     words = larger != sets.end() && sets.size() >= kMaxWordSets / 2 ? *larger : sets.emplace_back(words);
   }
   if (footprints_.size() == kMaxFootprints) footprints_.clear();
-  return footprints_[key_of(launch, words)] = std::move(footprint);
+  footprint->identity = key_of(launch, words);
+  return footprints_[footprint->identity] = footprint;
 }
 
 Footprints::Shared Footprints::if_affordable(const kernels::KernelCode& code, const decode::Launch& launch) {

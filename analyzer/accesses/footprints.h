@@ -11,9 +11,20 @@ namespace cuvet::accesses {
 
 Range range_of(const kernels::Bytes& bytes);
 
+struct KnownFootprint : kernels::Footprint {
+  enum class Use : uint8_t { kNone, kReads, kWrites };
+
+  uint64_t identity = 0;
+  std::vector<Use> uses;  // by word of the arguments
+
+  [[nodiscard]] Use use_of(uint32_t offset) const {
+    return offset / kernels::kWordBytes < uses.size() ? uses[offset / kernels::kWordBytes] : Use::kNone;
+  }
+};
+
 class Footprints {
  public:
-  using Shared = std::shared_ptr<const kernels::Footprint>;
+  using Shared = std::shared_ptr<const KnownFootprint>;
 
   Shared of(const kernels::KernelCode& code, const decode::Launch& launch);
   // Call this once for each launch. It gives nothing for a new footprint when too much time has gone into others,

@@ -12,14 +12,6 @@ using model::combine;
 
 constexpr size_t kWordSize = sizeof(uint64_t);
 
-uint64_t hash_of(const decode::Launch& launch) {
-  uint64_t hash = combine(launch.kernel, launch.arguments.size());
-  for (size_t axis = 0; axis < 3; ++axis) hash = combine(hash, uint64_t{launch.grid[axis]} << 32 | launch.block[axis]);
-  for (size_t word = 0; word * kWordSize < launch.arguments.size(); ++word)
-    hash = combine(hash, trace::read_as<uint64_t>(launch.arguments, word));
-  return hash;
-}
-
 bool has_word(const kernels::Reach& reach, uint32_t offset) { return std::ranges::binary_search(reach.words, offset); }
 
 Kind kind_of(const kernels::Reach& reach) {
@@ -69,6 +61,14 @@ void add_touches_of(const kernels::Reach& reach, const Operand& operand, std::ve
 }
 
 }  // namespace
+
+uint64_t identity_of_launch(const decode::Launch& launch) {
+  uint64_t hash = combine(launch.kernel, launch.arguments.size());
+  for (size_t axis = 0; axis < 3; ++axis) hash = combine(hash, uint64_t{launch.grid[axis]} << 32 | launch.block[axis]);
+  for (size_t word = 0; word * kWordSize < launch.arguments.size(); ++word)
+    hash = combine(hash, trace::read_as<uint64_t>(launch.arguments, word));
+  return hash;
+}
 
 KernelAccesses::KernelAccesses(const trace::Definitions& definitions, KernelFacts& facts)
     : facts_(facts),
@@ -206,8 +206,9 @@ void KernelAccesses::add_touches_from_code(const Operand& operand, std::vector<T
 
 uint64_t KernelAccesses::identity_of(const Operand& operand) {
   const decode::Launch& launch = *operand.actor->launch;
-  const bool depends_on_arguments = code_of(launch.kernel) != nullptr;
-  const uint64_t of_launch = depends_on_arguments ? hash_of(launch) : combine(launch.kernel, operand.range.address);
+  uint64_t of_launch = combine(launch.kernel, operand.range.address);
+  if (code_of(launch.kernel) != nullptr)
+    of_launch = combine(of_launch, operand.launch_identity != 0 ? operand.launch_identity : identity_of_launch(launch));
   return combine(of_launch, uint64_t{operand.argument.offset} * 2 + (operand.argument.is_variable ? 1 : 0));
 }
 

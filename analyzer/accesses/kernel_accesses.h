@@ -63,6 +63,9 @@ class KernelAccesses {
   Footprints footprints_;
 };
 
+// A hash of the launch's kernel, shape and arguments.
+uint64_t identity_of_launch(const decode::Launch& launch);
+
 // The word at this offset of the launch's arguments.
 inline uint64_t word_at(const decode::Launch& launch, uint32_t offset) {
   return trace::read_as<uint64_t>(launch.arguments, offset / kernels::kWordBytes);

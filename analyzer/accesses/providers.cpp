@@ -37,6 +37,11 @@ bool frees_without_waiting(const Step& step) {
 
 Argument argument_of(const MemoryUse& use) { return {use.offset, use.parameter, use.is_whole_parameter}; }
 
+const Object* block_of_word(const Step& step, uint32_t offset) {
+  const auto use = std::ranges::lower_bound(step.memory, offset, {}, &MemoryUse::offset);
+  return use == step.memory.end() || use->offset != offset ? nullptr : use->block;
+}
+
 Operand kernel_operand(const Step& step, const MemoryUse& use) {
   return {.actor = step.work(),
           .form = Form::kKernel,
@@ -70,10 +75,15 @@ std::optional<Unchecked> Providers::add_kernel_operands(const Step& step, const 
                                                         std::vector<BlockOperand>& operands) {
   auto [footprint, reason] = kernels_.examine(step, launch);
   footprint_ = std::move(footprint);
+  const uint64_t identity = footprint_ != nullptr ? footprint_->identity : identity_of_launch(launch);
   for (const MemoryUse& use : step.memory) {
     if (!is_live(use.block)) continue;
     const ArgumentUse& known = kernels_.use_of(launch.kernel, argument_of(use));
-    if (known.evidence) operands.emplace_back(use.block, kernel_operand(step, use)).second.may_write = known.may_write;
+    const bool is_exact = footprint_ != nullptr && known.evidence == Evidence::kCode;
+    if (!known.evidence || (is_exact && footprint_->use_of(use.offset) == KnownFootprint::Use::kNone)) continue;
+    Operand& operand = operands.emplace_back(use.block, kernel_operand(step, use)).second;
+    operand.may_write = is_exact ? footprint_->use_of(use.offset) == KnownFootprint::Use::kWrites : known.may_write;
+    operand.launch_identity = identity;
   }
   if (footprint_ != nullptr && !variables_.empty()) add_variable_operands(step, launch, operands);
   return reason;

@@ -8,6 +8,8 @@
 namespace cuvet::accesses {
 
 Argument argument_of(const model::MemoryUse& use);
+// The block that the word at this offset of the kernel's arguments points into, or null.
+const model::Object* block_of_word(const model::Step& step, uint32_t offset);
 // For a word among the arguments of the step's kernel. The word may point into a dead block, or into none.
 Operand kernel_operand(const model::Step& step, const model::MemoryUse& use);
 Operand whole_block(Form form, const model::Object& block, std::shared_ptr<const model::Work> actor);
@@ -29,7 +31,7 @@ class Providers {
 
   KernelAccesses& kernels() { return kernels_; }
   // Of the step whose operands were added last. Null unless that is a launch whose footprint was worked out.
-  [[nodiscard]] const kernels::Footprint* footprint() const { return footprint_.get(); }
+  [[nodiscard]] const KnownFootprint* footprint() const { return footprint_.get(); }
   Variables& variables() { return variables_; }
 
  private:

@@ -77,11 +77,8 @@ uint64_t argument_variant(const model::Model& model, accesses::Stage& stage, con
   const bool is_end =
       use.block != nullptr && use.address == use.block->handle && is_end_of_usable_block(model, step, use.address);
   // A launch that does not use the word must not hide a later one that does.
-  const kernels::Footprint* footprint = stage.providers().footprint();
-  const bool is_used =
-      footprint != nullptr && std::ranges::any_of(footprint->reaches, [&](const kernels::Reach& reach) {
-        return std::ranges::binary_search(reach.words, use.offset);
-      });
+  const accesses::KnownFootprint* footprint = stage.providers().footprint();
+  const bool is_used = footprint != nullptr && footprint->use_of(use.offset) != accesses::KnownFootprint::Use::kNone;
   return uint64_t{launch->kernel} << 22 | uint64_t{use.offset} << 3 | (is_used ? 4 : 0) | (is_end ? 3 : 1);
 }
 

@@ -87,8 +87,7 @@ class OutOfBounds : public Rule {
  private:
   void inspect_reach(const Step& step, const kernels::Reach& reach) {
     if (reach.certain.empty() || reach.words.empty()) return;
-    const auto use = std::ranges::find(step.memory, reach.words[0], &MemoryUse::offset);
-    const Object* block = use == step.memory.end() ? nullptr : use->block;
+    const Object* block = accesses::block_of_word(step, reach.words[0]);
     if (block == nullptr || !block->is_alive() || block->size == 0 || block->is_borrowed ||
         block->memory == MemoryKind::kRegistered)
       return;

@@ -96,11 +96,6 @@ class UninitializedRead : public Rule {
     return std::ranges::find(kNames, step.call->function->name) != kNames.end();
   }
 
-  static const Object* block_of(const Step& step, uint32_t offset) {
-    const auto use = std::ranges::find(step.memory, offset, &MemoryUse::offset);
-    return use == step.memory.end() ? nullptr : use->block;
-  }
-
   void inspect_launch(const Step& step) {
     const kernels::Footprint* footprint = stage.providers().footprint();
     // A kernel that is not understood can reach any block, through a pointer in memory.
@@ -153,7 +148,7 @@ class UninitializedRead : public Rule {
     const bool is_update = reach.kind == kernels::Kind::kAtomic;
     for (const kernels::Bytes& bytes : reach.certain) check_bytes(step, bytes, is_update);
     if (!reach.certain.empty() || !reach.surely_happens) return;
-    const auto found = unfilled_.find(block_of(step, reach.words[0]));
+    const auto found = unfilled_.find(accesses::block_of_word(step, reach.words[0]));
     if (found == unfilled_.end() || found->second.stretches() != 0) return;
     // The start of a block may be meant as the end of the one before.
     const Object* before = model.objects().block_at(accesses::word_at(*step.as<decode::Launch>(), reach.words[0]) - 1);
