@@ -1,6 +1,7 @@
 """Records the packed traces of tests/fixtures/traces on a GPU. `./dev test-gpu --record` runs this."""
 
 import argparse
+import re
 import shutil
 import struct
 import sys
@@ -15,10 +16,15 @@ from test_frameworks import compiled
 HASHED = ["--hash-buffers"]
 COMPILES = PROGRAM_SOURCES / "python/compiles.py"
 TRAINING = PROGRAM_SOURCES / "python/diff_training.py"
+GRID_MISTAKES = FRAMEWORKS / "buggy/grid_mistakes.cu"
 RACE = BUILD / "samples/shared_memory_race"
 # For each trace: the options of `cuvet record`, the program or its source, and the program's arguments.
 RECIPES = {
     **{source.stem: ([], source, []) for source in sorted(FRAMEWORKS.glob("*/*.*"))},
+    "torch_stream_races_fixed": ([], FRAMEWORKS / "buggy/torch_stream_races.py", ["fixed"]),
+    "grid_mistakes_fixed": ([], GRID_MISTAKES, ["fixed"]),
+    "grid_mistakes_machine_code": ([], GRID_MISTAKES, []),
+    "grid_mistakes_machine_code_fixed": ([], GRID_MISTAKES, ["fixed"]),
     "torch_gpu_timing": (["--gpu-timing"], ROOT / "tests/timing/torch_ranges.py", []),
     "diff_training_1": (HASHED, TRAINING, []),
     "diff_training_2": (HASHED, TRAINING, []),
@@ -39,6 +45,8 @@ RECIPES = {
 # cuFFT, cuDNN or cuSOLVER load kernels in these programs, and NVIDIA's code must not enter the repository.
 WITH_NVIDIA_CODE = {"cupy_ops", "jax_train", "torch_linalg"}
 WITH_NVIDIA_CODE |= {"library_calls", "library_handles", "torch_library_races", "torch_library_streams"}
+# Nor must what the analysis makes of their machine code.
+NVIDIA_LIBRARY = re.compile(rb"/lib(cublas|cudnn|cufft|curand|cusolver|cusparse|nccl)[^/]*$")
 
 
 def not_kept(image):
@@ -48,14 +56,25 @@ def not_kept(image):
     return form.numbers(0, *description).ljust(len(image), b"\0")
 
 
-def without_images(file):
-    """The trace file as it would be if the recorder had kept none of the device code that the program loaded."""
+def is_nvidias(image, modules):
+    """Whether the image lies in one of NVIDIA's libraries, or is bare machine code, which is how those load theirs."""
+    cursor = form.Cursor(image)
+    place, *_ = (cursor.number() for _ in range(5))
+    if place == 2:
+        return NVIDIA_LIBRARY.search(form.Cursor(modules[cursor.number() - 1]).text()) is not None
+    return place == 1 and cursor.text().startswith(b"\x7fELF") and b".nv_debug_ptx_txt" not in image
+
+
+def without_images(file, is_dropped=lambda image, modules: True):
+    """The trace file as it would be if the recorder had not kept the device code that the program loaded."""
+    definitions = [record for chunk in form.lanes(bytes(file))[0] for record in form.records(chunk)]
+    modules = [payload for kind, payload in definitions if kind == form.MODULE]
     file = bytearray(file)
     for chunk in form.chunks(bytes(file)):
         if chunk.lane != 0:
             continue
         records = b"".join(
-            form.record(kind, not_kept(payload) if kind == form.IMAGE else payload)
+            form.record(kind, not_kept(payload) if kind == form.IMAGE and is_dropped(payload, modules) else payload)
             for kind, payload in form.records(chunk.records)
         )
         assert len(records) == len(chunk.records)
@@ -64,10 +83,10 @@ def without_images(file):
     return bytes(file)
 
 
-def command_for(program, scratch):
+def command_for(program, scratch, flags):
     if program.suffix == ".py":
         return [sys.executable, program]
-    return [compiled(program, scratch) if program.suffix == ".cu" else program]
+    return [compiled(program, scratch, *flags) if program.suffix == ".cu" else program]
 
 
 def record(name):
@@ -75,11 +94,13 @@ def record(name):
     options, program, arguments = RECIPES[name]
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        command = [*command_for(program, scratch), *arguments]
+        command = [*command_for(program, scratch, ["-arch=native"] if "machine_code" in name else []), *arguments]
         succeed(CUVET, "record", *options, "--trace", scratch / "trace", "--", *command, cwd=scratch)
-        if name in WITH_NVIDIA_CODE:
-            for file in (scratch / "trace").glob("*.cuvet"):
-                file.write_bytes(without_images(file.read_bytes()))
+        for file in (scratch / "trace").glob("*.cuvet"):
+            content = file.read_bytes()
+            file.write_bytes(
+                without_images(content) if name in WITH_NVIDIA_CODE else without_images(content, is_nvidias)
+            )
         succeed(CUVET, "pack", scratch / "trace", "--scrub", "-o", scratch / "packed")
         shutil.copyfile(scratch / "packed", TRACES / f"{name}.cuvet.zst")
 

@@ -25,10 +25,10 @@ def assert_unchanged_and_silent(folder, *command, options=()):
     return result
 
 
-def compiled(source, folder):
+def compiled(source, folder, *flags):
     program = folder / "program"
     libraries = [f"-l{name}" for name in LIBRARIES if f"#include <{name}" in source.read_text()]
-    succeed("nvcc", "-g", "-O1", "-o", program, source, *libraries)
+    succeed("nvcc", "-g", "-O1", *flags, "-o", program, source, *libraries)
     return program
 
 
@@ -70,6 +70,15 @@ def test_planted_bug(source, tmp_path):
 def test_planted_bug_fixed(source, tmp_path):
     result = run(tmp_path, *command_for(source, tmp_path), "fixed", devices=None)
     assert (result.status, outline(about_correctness(result.findings))) == (0, []), result.stderr
+
+
+@programs("buggy/grid_*.cu")
+def test_planted_bug_without_ptx(source, tmp_path):
+    program = compiled(source, tmp_path, "-arch=native")
+    result = run(tmp_path, program, devices=None)
+    assert outline(about_correctness(result.findings)) == expected_findings(source), result.stderr
+    (tmp_path / "fixed").mkdir()
+    assert_unchanged_and_silent(tmp_path / "fixed", program, "fixed")
 
 
 @pytest.mark.parametrize(

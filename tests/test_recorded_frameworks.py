@@ -45,3 +45,14 @@ def test_a_worker_thread_shows_the_line_that_waits_for_it():
     lines = {int(call.rpartition(":")[2]) for call in calls.stdout.splitlines() if "cuLaunchKernel(" in call}
     source = (FRAMEWORKS / "correct/torch_train.py").read_text().splitlines()
     assert [".backward()" in source[line - 1] for line in lines] == [True]
+
+
+def test_machine_code_alone_shows_the_same_mistakes():
+    report = check(TRACES / "grid_mistakes_machine_code.cuvet.zst")
+    assert outline(shown(report)) == expected_findings(FRAMEWORKS / "buggy/grid_mistakes.cu")
+
+
+@pytest.mark.parametrize("name", ["torch_stream_races", "grid_mistakes", "grid_mistakes_machine_code"])
+def test_the_fixed_program_is_checked_and_silent(name):
+    report = check(TRACES / f"{name}_fixed.cuvet.zst")
+    assert (outline(about_correctness(shown(report))), report["summary"]["coverage"]["unchecked"]) == ([], [])

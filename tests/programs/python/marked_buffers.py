@@ -1,6 +1,7 @@
 """Runs real kernels on an arena that is filled with a marker, and saves which of its bytes each one changed.
 
-A byte can happen to be written with the marker's own value, so everything runs twice, with two markers.
+A byte can happen to be written with the marker's own value, so everything runs twice with the same results, and with
+two markers.
 """
 
 import sys
@@ -91,6 +92,7 @@ for name, operation in OPERATIONS.items():
     changed[name] = numpy.zeros(SIZE, dtype=bool)
     for marker in (0xA5, 0x5A):
         cupy.cuda.runtime.memset(arena.data_ptr(), marker, SIZE)
+        torch.manual_seed(0)
         separator((1,), (1,), ())
         operation()
         changed[name] |= arena.cpu().numpy() != marker
