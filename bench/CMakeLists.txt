@@ -1,7 +1,7 @@
 add_custom_target(bench ALL)
 
 add_executable(bench_calls calls.cpp)
-target_link_libraries(bench_calls PRIVATE cuda::driver Threads::Threads)
+target_link_libraries(bench_calls PRIVATE cuda::driver Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(bench_calls PROPERTIES OUTPUT_NAME calls)
 
 add_library(bench_empty_driver SHARED empty_driver.cpp)

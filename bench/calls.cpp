@@ -2,6 +2,7 @@
 //   calls REQUESTS REPLIES   serves workers.py: reads a workload's name, and answers with nanoseconds a call
 //   calls mix N              makes about N calls in the proportions of a training step, for a large trace
 #include <cuda.h>
+#include <dlfcn.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -178,10 +179,31 @@ void mix(uint64_t calls) {
   }
 }
 
+// Tells the recorder of tensors as PyTorch does. They are all alive at once, with a launch after every tenth.
+void hold_tensors(uint64_t count) {
+  constexpr int64_t kSize = 512;
+  constexpr uint16_t kFirstCudaDevice = 1;
+  using Report = void(CUdeviceptr, int64_t, size_t, size_t, uint16_t);
+  auto* report =
+      reinterpret_cast<Report*>(dlsym(RTLD_DEFAULT, "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"));
+  if (report == nullptr) return;
+  Lane lane;
+  CUdeviceptr block = 0;
+  check(cuMemAlloc(&block, count * kSize));
+  for (const int64_t change : {kSize, -kSize}) {
+    for (uint64_t i = 0; i < count; ++i) {
+      report(block + i * kSize, change, 0, 0, kFirstCudaDevice);
+      if (i % 10 == 0) lane.launch();
+    }
+  }
+  lane.wait();
+  check(cuMemFree(block));
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 3) return std::cerr << "usage: calls REQUESTS REPLIES | calls mix N\n", 2;
+  if (argc != 3) return std::cerr << "usage: calls REQUESTS REPLIES | calls mix N | calls tensors N\n", 2;
   CUmodule module = nullptr;
   check(cuInit(0));
   check(cuDevicePrimaryCtxRetain(&context, 0));
@@ -190,6 +212,8 @@ int main(int argc, char** argv) {
   check(cuModuleGetFunction(&kernel, module, "copy"));
   if (std::string(argv[1]) == "mix") {
     mix(std::strtoull(argv[2], nullptr, 10));
+  } else if (std::string(argv[1]) == "tensors") {
+    hold_tensors(std::strtoull(argv[2], nullptr, 10));
   } else {
     serve(argv[1], argv[2]);
   }

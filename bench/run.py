@@ -22,6 +22,7 @@ from workers import (
     CONTROL,
     CUPTI,
     CUVET,
+    NO_TENSORS,
     NSYS,
     RECORDED,
     ROOT,
@@ -155,6 +156,10 @@ def launch_bound(options: argparse.Namespace, folder: Path) -> None:
     compare(options, folder, TORCH_STEP, installed_methods(), {"launch-bound-step": 30}, {})
 
 
+def tensors(options: argparse.Namespace, folder: Path) -> None:
+    compare(options, folder, TORCH_STEP, [UNTRACED, RECORDED, NO_TENSORS], {"launch-bound-step": 30}, {})
+
+
 def gpu_bound(options: argparse.Namespace, folder: Path) -> None:
     compare(options, folder, TORCH_STEP, installed_methods(), {"gpu-bound-step": 4}, {})
 
@@ -210,10 +215,23 @@ def large_traces(options: argparse.Namespace, folder: Path) -> None:
     subprocess.run([BUILD / "bench/analyzer", small], check=True)
 
 
+def many_pieces(options: argparse.Namespace, folder: Path) -> None:
+    small, large = folder / "small", folder / "large"
+    print("| Live tensors | `check` | Its memory |\n|---|---|---|")
+    counts = {small: round(10**5 * options.effort), large: round(10**6 * options.effort)}
+    for trace, count in counts.items():
+        seconds_of([CALLS, "tensors", str(count)], SIMULATOR | preload(trace))
+    times = check_times(small, large)
+    for trace, count in counts.items():
+        print(f"| {count:,} | {times[trace]:.2f} s | {peak_mib_of([CUVET, 'check', trace]):.0f} MiB |")
+    print(f"\nTen times the tensors take {times[large] / times[small]:.1f} times as long.")
+
+
 Section = Callable[[argparse.Namespace, Path], None]
 ON_GPU: dict[str, Section] = {
     "calls": calls_on_gpu,
     "launch-bound": launch_bound,
+    "tensors": tensors,
     "gpu-bound": gpu_bound,
     "long-training": long_training,
 }
@@ -223,6 +241,7 @@ ANYWHERE: dict[str, Section] = {
     "start-up": start_up,
     "large-traces": large_traces,
     "scaling": scaling,
+    "many-tensors": many_pieces,
 }
 
 

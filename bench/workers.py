@@ -18,6 +18,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("CUVET_TEST_BUILD", ROOT / "build"))
 CUVET = str(BUILD / "bin/cuvet")
 UNTRACED, CONTROL, RECORDED, CUPTI = "untraced", "control", "cuvet", "CUPTI counter"
+NO_TENSORS = "cuvet --no-tensors"
 NSYS, SANITIZER = "Nsight Systems", "compute-sanitizer"
 SANITIZER_ROUNDS = 2  # It is slow, and so far from the others that two turns suffice.
 
@@ -44,8 +45,8 @@ def installed_methods() -> list[str]:
 
 
 def prefix_of(method: str, folder: Path) -> list[str]:
-    if method == RECORDED:
-        return [CUVET, "record", "--trace", str(folder / "trace"), "--"]
+    if method in (RECORDED, NO_TENSORS):
+        return [CUVET, "record", *method.split()[1:], "--trace", str(folder / "trace"), "--"]
     if method == CUPTI:
         return ["env", f"CUDA_INJECTION64_PATH={BUILD}/bench/libcupti_counter.so", f"CUPTI_COUNTS={folder}/counts"]
     if method == NSYS:

@@ -7,6 +7,10 @@ add_library(cuvet_interposer SHARED ${sources} dispatch/x86_64.S $<TARGET_OBJECT
 add_dependencies(cuvet_interposer cuvet_api_files)
 set_source_files_properties(dispatch/x86_64.S PROPERTIES OBJECT_DEPENDS ${CUVET_API_DIR}/exports.inc)
 set_source_files_properties(features/libraries/table.cpp PROPERTIES OBJECT_DEPENDS ${CUVET_API_DIR}/library_table.inc)
+# The adapter for CuPy holds its script as a string.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS features/pieces/cupy_hook.py)
+file(READ features/pieces/cupy_hook.py cupy_hook)
+file(CONFIGURE OUTPUT ${CUVET_API_DIR}/cupy_hook.inc CONTENT "R\"python(@cupy_hook@)python\"\n" @ONLY)
 target_include_directories(cuvet_interposer SYSTEM PRIVATE ${CUVET_API_DIR} ${CUVET_UNWIND_INCLUDE})
 target_compile_options(cuvet_interposer PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti;-fno-threadsafe-statics;-fasynchronous-unwind-tables;-ftls-model=initial-exec;-fno-plt>")

@@ -1,9 +1,10 @@
 """On a real GPU: correct programs are unchanged and silent, and planted bugs are found at their lines."""
 
+import json
 import shutil
 
 import pytest
-from harness import FRAMEWORKS, execute, expected_findings, needs_gpu, outline, run, succeed
+from harness import CUVET, FRAMEWORKS, execute, expected_findings, needs_gpu, outline, run, succeed
 
 pytestmark = needs_gpu
 
@@ -95,3 +96,10 @@ def test_no_pools_shows_single_arrays(make_array, tmp_path):
     result = run(tmp_path, "python3", "-c", script, devices=None, options=["--no-pools"])
     assert (result.status, outline(about_correctness(result.findings))) == (0, []), result.stderr
     assert len(result.calls("--function", "cuMemAlloc", "--function", "cuMemCreate")) >= 20
+
+
+def test_tensors_add_up_to_pytorchs_own_count(tmp_path):
+    result = run(tmp_path, "python3", FRAMEWORKS / "correct/torch_checkpointing.py", devices=None)
+    stats = json.loads(succeed(CUVET, "stats", result.trace, "--format", "json"))
+    tensors = stats["processes"][0]["memory"][0]["pieces"]
+    assert f"allocations {tensors['allocations']} peak {tensors['peak_bytes']}" in result.stdout

@@ -7,6 +7,7 @@ from harness import (
     BUILD,
     INTERPOSER,
     PROGRAMS,
+    ROOT,
     check,
     cuvet,
     execute,
@@ -185,7 +186,9 @@ def test_exports_only_hooks():
     cuda = set(re.findall(r'EXPORT \d+, "?([^"\n]+)', listed))
     assert {"cuInit", "cuLaunchKernel_ptsz", "nvrtcCompileProgram@libnvrtc.so.12"} < cuda
     assert all(re.match(r"cu[A-Z]|cuda[A-Z]|nvrtc|(__)?nvJitLink", name) for name in cuda)
-    assert dynamic_symbols("--defined-only") == cuda | loader | children | {"posix_spawn", "posix_spawnp"}
+    hooks = set(re.findall(r"_ZN3c10\w+", (ROOT / "interposer/features/pieces/pytorch.cpp").read_text()))
+    pytorch = {f"{name}@@CUVET" for name in hooks}
+    assert dynamic_symbols("--defined-only") == cuda | loader | children | pytorch | {"posix_spawn", "posix_spawnp"}
 
 
 def test_needs_only_the_c_library():

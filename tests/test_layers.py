@@ -32,7 +32,8 @@ MAY_INCLUDE = {
         "interposer/writer",
         "interposer/stacks",
         "interposer/features",
-        "interposer/features/compilers interposer/features/digests interposer/features/libraries",
+        "interposer/features/compilers interposer/features/digests interposer/features/libraries "
+        "interposer/features/pieces",
         "interposer/dispatch",
         over=["trace"],
     ),

@@ -4,6 +4,8 @@ Each trace is `cuvet pack --scrub` of the program of the same name in tests/fram
 `./dev test-gpu --record` makes them.
 """
 
+import json
+
 import pytest
 from harness import FRAMEWORKS, TRACES, check, cuvet, expected_findings, outline, shown
 from test_frameworks import about_correctness
@@ -56,3 +58,14 @@ def test_machine_code_alone_shows_the_same_mistakes():
 def test_the_fixed_program_is_checked_and_silent(name):
     report = check(TRACES / f"{name}_fixed.cuvet.zst")
     assert (outline(about_correctness(shown(report))), report["summary"]["coverage"]["unchecked"]) == ([], [])
+
+
+def test_tensors_add_up_to_pytorchs_own_count():
+    """The figures are those that the program printed from torch.cuda.memory_stats() when it was recorded."""
+    done = cuvet("stats", TRACES / "torch_checkpointing.cuvet.zst", "--format", "json")
+    (memory,) = json.loads(done.stdout)["processes"][0]["memory"][:1]
+    tensors = memory["pieces"]
+    assert (tensors["allocations"], tensors["peak_bytes"]) == (1092, 300973056)
+    assert sum(holder["bytes"] for holder in tensors["at_peak"]) == tensors["peak_bytes"] <= memory["peak_bytes"]
+    widest = tensors["stacks_at_peak"][0]
+    assert (widest["depth"], widest["own"], widest["bytes"]) == (0, True, tensors["at_peak"][0]["bytes"])

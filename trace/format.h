@@ -122,6 +122,7 @@ enum class RecordKind : uint8_t {
   kLibraryBegin = 51,
   kLibraryEnd = 52,
   kDigests = 64,  // see digests.h
+  kPiece = 80,
   // A record of one byte: this bit plus a slot number. The getter in that slot was called again with the same values.
   kGetterAgain = 0x80,
 };
@@ -161,6 +162,24 @@ enum class Certainty : uint8_t {
 
 // NCCL puts off the work of the calls in a group until the outermost group ends.
 enum class Grouping : uint8_t { kNone = 0, kMember = 1, kStart = 2, kEnd = 3 };
+
+// A piece is a part of a block that an allocator of the program's handed out, such as a tensor.
+enum class Allocator : uint8_t { kPyTorch = 0, kCuPy = 1, kNvtx = 2 };
+
+enum class PieceAction : uint8_t {
+  kHandOut = 0,
+  kHandBack = 1,
+  kResize = 2,
+  kRefuse = 3,  // it had no room for this size
+  kExpose = 4,  // the program asked a tensor for this address; 0 if one was exported whole
+  kOpenPool = 5,
+  kEmptyPool = 6,
+  kClosePool = 7,
+  kUnknownVersion = 8,
+};
+
+// Set to 0 if the process was recorded with --no-tensors.
+inline constexpr char kTensorsProperty[] = "tensors";
 
 // How the caller found the function.
 enum class Route : uint8_t { kLinked = 0, kDlsym = 1, kProcAddress = 2 };

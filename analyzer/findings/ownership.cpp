@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/findings/dialect.h"
 #include "analyzer/kernels/signature.h"
 #include "analyzer/model/combine.h"
 #include "trace/names.h"
@@ -204,6 +205,7 @@ const OwnedPlace& Places::of_stack(uint32_t stack, trace::Route route) {
     caller.is_runtime_static = true;
   caller.is_through_runtime = caller.is_runtime_static;
   find_owner(place.stack, caller);
+  find_dialect(place.stack, caller);
   place.call.called_as = caller.called_as;
   place.inner_location = location_in(place.stack);
   place.location = past_libraries(place.stack, place.inner_location);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "analyzer/findings/holdings.h"
+#include "analyzer/findings/piece_remarks.h"
 #include "analyzer/findings/process_kernels.h"
 #include "analyzer/findings/process_summary.h"
 #include "analyzer/text/strings.h"
@@ -97,6 +98,7 @@ CheckedProcess check_process(const trace::TraceSource& source, size_t index, sym
     summary.held = holdings_of(session.model(), places);
   add_analysis_gaps(session, summary);
   summary.remarks.insert(summary.remarks.end(), kernels.remarks().begin(), kernels.remarks().end());
+  add_piece_remarks(session.pieces(), definitions, places, summary);
   checked.candidates = candidates_of(session, trace, summary, places);
   // A pattern is not mistyped just because no finding has its frames.
   if (!libraries.unmatched().empty()) places.resolve_all();

@@ -39,6 +39,8 @@ class Model {
   // What the model could not follow so far. If there is anything, bugs may have been missed.
   [[nodiscard]] Omissions omissions() const;
 
+  ScopePath scopes_of(uint32_t thread) { return scopes_.path_of(thread); }
+
   // Whether work in `context` may dereference the block's addresses. True when in doubt.
   [[nodiscard]] bool can_access(const Object& context, const Object& block) const;
   // The call that last changed this thread's current context, if any.

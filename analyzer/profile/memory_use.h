@@ -2,19 +2,24 @@
 #pragma once
 
 #include "analyzer/findings/ownership.h"
+#include "analyzer/model/pieces.h"
 #include "analyzer/profile/profile.h"
 
 namespace cuvet::profile {
 
 CallSite call_site_of(const model::Site& site, findings::Places& places);
 
-class MemoryUse {
+// One of these follows blocks, and another one pieces.
+class MemoryUse : public model::PieceObserver {
  public:
-  explicit MemoryUse(Sink& sink) : sink_(sink) {}
+  using Tell = decltype(&Sink::memory_changed);
+  MemoryUse(Sink& sink, Tell tell) : sink_(sink), tell_(tell) {}
 
   // Both ignore objects that take no memory of their own. `now` is the call that is being replayed.
   void created(const model::Object& object, const model::Site& now);
   void ended(const model::Object& object, const model::Site& now);
+  void piece_began(const model::Piece& piece, const model::Site& now) override;
+  void piece_ended(const model::Piece& piece, const model::Site& now) override;
 
   std::vector<DeviceMemory> finish(findings::Places& places);
 
@@ -41,9 +46,12 @@ class MemoryUse {
     Share& share_of(const model::Site& site);
   };
 
+  void add(int ordinal, const model::Site& made, uint64_t bytes, const model::Site& now);
+  Share& remove(int ordinal, const model::Site& made, uint64_t bytes, const model::Site& now);
   void tell_sink(int ordinal, Device& device, uint64_t time);
 
   Sink& sink_;
+  Tell tell_;
   std::map<int, Device> devices_;
 };
 

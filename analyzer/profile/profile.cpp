@@ -95,6 +95,7 @@ class Profiler : public model::Observer {
     profile_.ranges = largest_first(ranges_, &RangeTotal::time);
     profile_.gpu_times = gpu_times_of(trace_);
     profile_.memory = memory_.finish(places);
+    for (DeviceMemory& each : piece_memory_.finish(places)) profile_.pieces[each.device] = std::move(each);
     for (auto& [id, context] : contexts_) {
       if (const Object* object = model_.objects().get(id)) context.note(*object);
       if (context.opened) context.use.opened_by = call_site_of(context.opened, places);
@@ -128,6 +129,7 @@ class Profiler : public model::Observer {
 
   void created(const Object& object) override {
     memory_.created(object, now_);
+    pieces_.block_changed(object, now_, piece_memory_);
     if (object.kind() != model::Kind::kContext && object.kind() != model::Kind::kGreenContext) return;
     if (contexts_.size() == kMaxContexts) return void(++profile_.contexts_left_out);
     contexts_[object.id].note(object);
@@ -135,6 +137,7 @@ class Profiler : public model::Observer {
 
   void ended(const Object& object) override {
     memory_.ended(object, now_);
+    pieces_.block_changed(object, now_, piece_memory_);
     if (const auto context = contexts_.find(object.id); context != contexts_.end()) context->second.note(object);
   }
 
@@ -151,6 +154,11 @@ class Profiler : public model::Observer {
   };
 
   void replay(const trace::ScopeEdge& edge) { model_.replay(edge, *this); }
+
+  void replay(const trace::PieceEvent& event) {
+    pieces_.apply(event, now_.index, piece_memory_);
+    profile_.end = std::max(profile_.end, event.time);
+  }
 
   void replay(const trace::Call& call) {
     const trace::Function& function = *call.function;
@@ -244,7 +252,9 @@ class Profiler : public model::Observer {
   Sink& sink_;
   model::Model model_{trace_.definitions()};
   Tracks tracks_{trace_};
-  MemoryUse memory_{sink_};
+  model::Pieces pieces_{model_};
+  MemoryUse memory_{sink_, &Sink::memory_changed};
+  MemoryUse piece_memory_{sink_, &Sink::pieces_changed};
   SpanMatcher spans_{trace_, [this](const trace::GpuSpan& span) { add_span(span, nullptr, 0); }};
   Profile profile_;
 

@@ -56,6 +56,14 @@ struct Holder {
   uint64_t blocks = 0;
 };
 
+struct FlameBox {
+  uint32_t depth = 0;
+  findings::Frame frame;
+  uint64_t bytes = 0;
+  uint64_t count = 0;
+};
+
+// Of a device's blocks, or of the pieces in them.
 struct DeviceMemory {
   int device = kHost;
   uint64_t allocations = 0;
@@ -65,6 +73,8 @@ struct DeviceMemory {
   uint64_t exit_bytes = 0;  // with what a context took along when it ended
   std::vector<Holder> at_peak;
   std::vector<Holder> at_exit;
+  std::vector<FlameBox> stacks_at_peak;
+  std::string_view noun = "block";
 };
 
 struct ContextUse {
@@ -90,6 +100,7 @@ struct Profile {
   std::vector<RangeTotal> ranges;
   std::map<int, GpuTime> gpu_times;
   std::vector<DeviceMemory> memory;
+  std::map<int, DeviceMemory> pieces;  // by device
   std::vector<ContextUse> contexts;
   uint64_t contexts_left_out = 0;
 };

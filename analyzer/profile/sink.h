@@ -39,6 +39,8 @@ class Sink {
   // A call's slice on its thread comes just before those that it causes on streams. Ranges come last.
   virtual void add(const Slice& /*slice*/) {}
   virtual void memory_changed(int /*device*/, uint64_t /*time*/, uint64_t /*bytes*/) {}
+  // The part of that memory which pools have handed out.
+  virtual void pieces_changed(int /*device*/, uint64_t /*time*/, uint64_t /*bytes*/) {}
 };
 
 }  // namespace cuvet::profile

@@ -123,9 +123,12 @@ void Timeline::limit_bins(size_t total) {
   while (std::ranges::any_of(tracks_, [&](const auto& entry) { return entry.second.bins.size() > most; })) widen_bins();
 }
 
-void Timeline::memory_changed(int device, uint64_t time, uint64_t bytes) {
+void Timeline::memory_changed(int device, uint64_t time, uint64_t bytes) { extend(curves_[device], time, bytes); }
+
+void Timeline::pieces_changed(int device, uint64_t time, uint64_t bytes) { extend(piece_curves_[device], time, bytes); }
+
+void Timeline::extend(Curve& curve, uint64_t time, uint64_t bytes) const {
   const size_t most = std::clamp<size_t>(budget_ / 10, 64, 4096);
-  Curve& curve = curves_[device];
   curve.points.emplace_back(time, bytes);
   if (curve.points.size() <= most) return;
   // Leaves room to grow, so that this is rare.

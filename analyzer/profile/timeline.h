@@ -47,6 +47,7 @@ class Timeline : public Sink {
 
   void add(const Slice& slice) override;
   void memory_changed(int device, uint64_t time, uint64_t bytes) override;
+  void pieces_changed(int device, uint64_t time, uint64_t bytes) override;
   // Widens the bins until all tracks together have no more than this many.
   void limit_bins(size_t total);
 
@@ -56,6 +57,7 @@ class Timeline : public Sink {
   [[nodiscard]] const std::map<uint32_t, Summary>& tracks() const { return tracks_; }
   [[nodiscard]] const std::vector<Kept>& slices() const { return slices_; }
   [[nodiscard]] const std::map<int, Curve>& curves() const { return curves_; }
+  [[nodiscard]] const std::map<int, Curve>& piece_curves() const { return piece_curves_; }
 
  private:
   struct Window {
@@ -70,6 +72,7 @@ class Timeline : public Sink {
   bool admit(const Slice& slice);
   void summarize(const Slice& slice, std::vector<Bin>& bins);
   void widen_bins();
+  void extend(Curve& curve, uint64_t time, uint64_t bytes) const;
 
   uint64_t start_;
   std::set<uint64_t> anchors_;
@@ -83,6 +86,7 @@ class Timeline : public Sink {
   std::vector<Kept> slices_;
   std::set<std::string, std::less<>> names_;
   std::map<int, Curve> curves_;
+  std::map<int, Curve> piece_curves_;
 };
 
 }  // namespace cuvet::profile

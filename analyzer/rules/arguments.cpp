@@ -140,6 +140,9 @@ std::string_view proof_text(Proof proof) {
     case Proof::kOnlyAnInteger:
       return "the parameter is an integer, and it is not known whether the kernel uses it as an address";
     case Proof::kFrameworksSlot: return "frameworks leave old addresses in unused slots";
+    case Proof::kKnownOperand: return "it is one of the operation's operands";
+    case Proof::kLiveWhenRecorded:
+      return "the library was given it when the graph was recorded, but no code shows that this kernel uses it";
     case Proof::kLibrarysSlot: break;
   }
   return "NVIDIA's libraries pass addresses that their kernels do not use";

@@ -16,6 +16,9 @@ enum class Party : uint8_t {
   kUser,
 };
 
+// The API in which the user wrote a call, and so in which advice should be given.
+enum class Dialect : uint8_t { kDriver, kRuntime, kPyTorch, kCuPy };
+
 // Who made a call.
 struct Caller {
   // Of the first frame outside the runtime and whatever only passes calls on; kSystem if there is none.
@@ -26,6 +29,8 @@ struct Caller {
   bool is_runtime_static = false;
   bool is_through_framework = false;
   std::string called_as;  // what the user wrote, such as cudaFree, if that is another name
+  Dialect dialect = Dialect::kDriver;
+  std::string operation;  // the framework's, such as mul_, if it is known
 
   // Of the frame that a finding would point at; nothing if there is none.
   std::optional<Party> line_party;

@@ -48,6 +48,8 @@ struct ArgumentFacts {
     kOnlyAnInteger,
     kFrameworksSlot,
     kLibrarysSlot,
+    kKnownOperand,
+    kLiveWhenRecorded,
   };
 
   Shape shape = Shape::kWholeParameter;

@@ -64,6 +64,7 @@ Actor::Actor(const model::Model& model, const model::Step& step) : name(step.cal
 }
 
 std::string Actor::text() const {
+  if (!operation.empty()) return fmt::format("`{}`{}", operation, is_in_graph ? " in the graph" : "");
   switch (form) {
     case Form::kCall: return name;
     case Form::kCopyNode: return "a copy in the graph";

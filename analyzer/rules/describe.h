@@ -35,6 +35,7 @@ struct Actor {
   Form form = Form::kCall;
   std::string name;  // of the function, or the kernel's symbol
   bool is_in_graph = false;
+  std::string operation;  // see Caller; a rule sets it when it grades
 
   Actor() = default;
   Actor(const model::Model& model, const model::Step& step);

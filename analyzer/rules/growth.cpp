@@ -1,6 +1,7 @@
 // See docs/rules/growth.md.
 #include <utility>
 
+#include "analyzer/model/pieces.h"
 #include "analyzer/rules/abandoned.h"
 #include "analyzer/rules/evidence.h"
 
@@ -29,7 +30,7 @@ struct PiledUp {
 
 class Growth : public Rule {
  public:
-  using Rule::Rule;
+  explicit Growth(const Setting& setting) : Rule(setting), pieces_(setting.pieces) {}
 
   // Progress is counted in launches and waits, not in time, most of which a short run spends starting up.
   void inspect(const Step& step) override {
@@ -59,6 +60,8 @@ class Growth : public Rule {
 
   void finish() override {
     for (auto& [key, series] : series_) {
+      // The line that happened to enlarge a pool is not the one to blame.
+      if (pieces_.is_for_followed_pool(series.first)) continue;
       if (series.peak < kLeastRisingParts) continue;
       const bool rises = keeps_rising(caught_up(series)) && is_much(series, series.samples.front());
       if (!rises && !(is_kept(series) && abandoned_.are_abandoned(key) && is_much(series, 0))) continue;
@@ -134,6 +137,7 @@ class Growth : public Rule {
     return grown >= kLeastGrowth || (is_kept(series) && series.peak_bytes / series.peak * grown >= kLeastGrownBytes);
   }
 
+  const model::Pieces& pieces_;
   std::map<uint64_t, Series> series_;
   AbandonedObjects abandoned_;
   uint64_t progress_ = 0;

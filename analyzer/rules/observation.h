@@ -91,6 +91,9 @@ struct Observation {
   // It is about a graph's node that may not run, so it is no error unless the device then faults.
   bool is_tentative = false;
 
+  // It is graded by its rule's part for pieces.
+  bool is_about_piece = false;
+
   std::optional<BadArgument> bad_argument;
 
   std::vector<ObservationId> causes;  // earlier observations

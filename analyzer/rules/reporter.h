@@ -58,6 +58,9 @@ class Reporter {
     return found == blamed_.end() ? std::nullopt : std::optional(found->second);
   }
 
+  // The observation that the process ran out of memory, once its rule has concluded.
+  std::optional<ObservationId> ran_out_of_memory;
+
   Observation& operator[](ObservationId id) { return observations_[id]; }
   std::deque<Observation>& observations() { return observations_; }
 

@@ -10,6 +10,10 @@
 #include "analyzer/rules/reporter.h"
 #include "analyzer/rules/rules.h"
 
+namespace cuvet::model {
+class Pieces;
+}
+
 namespace cuvet::rules {
 
 using model::Death;
@@ -28,9 +32,10 @@ struct Setting {
   accesses::KernelFacts& kernels;
   accesses::Stage& stage;
   Reporter& reporter;
+  const model::Pieces& pieces;
 };
 
-// A rule overrides what it needs of model::Observer, above all `inspect`, and of the three functions below.
+// A rule overrides what it needs of model::Observer, above all `inspect`, and of the functions below.
 class Rule : public model::Observer {
  public:
   explicit Rule(const Setting& setting)
@@ -40,6 +45,8 @@ class Rule : public model::Observer {
   virtual void after_refusal(const Step& /*step*/) {}
   // After the last call.
   virtual void finish() {}
+  // After that, for a rule that must know whose lines the calls are before it can report.
+  virtual void conclude(Circumstances& /*circumstances*/) {}
   // For each of the rule's observations, once it is known whose code made the calls. It may change or dismiss it.
   virtual void grade(Observation& /*observation*/, Circumstances& /*circumstances*/) {}
 

@@ -20,6 +20,7 @@ Make make_leak;
 Make make_mismatched_free;
 Make make_no_context;
 Make make_out_of_bounds;
+Make make_out_of_memory;
 Make make_pageable_copy;
 Make make_repeated_compile;
 Make make_stray_context;
@@ -64,6 +65,8 @@ std::span<const RuleInfo> all_rules() {
        make_compile_failed},
       {"api-error", Severity::kError, "Any other failed call that is no probe, status or successful retry",
        make_api_error},
+      {"out-of-memory", Severity::kError, "An allocation fails, and the program does not recover", make_out_of_memory,
+       false},
       {"stream-race", Severity::kError,
        "Two streams touch the same memory, one writing or freeing it, with no order between them", make_stream_race,
        false},

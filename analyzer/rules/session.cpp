@@ -1,6 +1,7 @@
 #include "analyzer/rules/session.h"
 
 #include "analyzer/rules/arguments.h"
+#include "analyzer/rules/piece_rule.h"
 
 namespace cuvet::rules {
 namespace {
@@ -17,8 +18,12 @@ Session::Session(const trace::Definitions& definitions, accesses::KernelFacts& k
     : model_(definitions), stage_(model_, kernels) {
   for (const RuleInfo& rule : all_rules()) {
     if (options.disabled.contains(rule.name) && !rule.explains_calls) continue;
-    rules_.push_back(rule.make({rule, options, model_, kernels, stage_, reporter_}));
-    rules_by_name_[rule.name] = rules_.back().get();
+    const Setting setting{rule, options, model_, kernels, stage_, reporter_, pieces_};
+    rules_by_name_[rule.name] = rules_.emplace_back(rule.make(setting)).get();
+    if (auto part = make_piece_part(setting)) piece_parts_[rule.name] = rules_.emplace_back(std::move(part)).get();
+  }
+  for (const auto& rule : rules_) {
+    if (auto* observer = dynamic_cast<model::PieceObserver*>(rule.get())) piece_observers_.push_back(observer);
   }
 }
 
@@ -26,13 +31,17 @@ Session::~Session() = default;
 
 void Session::advance(const trace::Event& event) {
   if (const auto* edge = std::get_if<const trace::ScopeEdge*>(&event)) return model_.replay(**edge, *this);
+  if (const auto* piece = std::get_if<const trace::PieceEvent*>(&event))
+    return pieces_.apply(**piece, latest_call_.index, *this);
   const trace::Call& call = *std::get<const trace::Call*>(event);
+  if (call.index >= latest_call_.index) latest_call_ = model::site_of(call);
   model_.replay(call, *this);
   if (call.function->library == trace::Library::kCompiler) compiler_run_ = compiler_run_of(call, model_.definitions());
 }
 
 void Session::inspect(const Step& step) {
   clock_.follow(step);
+  pieces_.bind_inputs(step);
   stage_.begin(step);
   for (const auto& rule : rules_) rule->inspect(step);
   if (!step.call->succeeded()) {
@@ -42,6 +51,7 @@ void Session::inspect(const Step& step) {
 }
 
 void Session::created(const Object& object) {
+  pieces_.block_changed(object, latest_call_, *this);
   stage_.created(object);
   for (const auto& rule : rules_) rule->created(object);
 }
@@ -49,10 +59,23 @@ void Session::created(const Object& object) {
 void Session::ended(const Object& object) {
   for (const auto& rule : rules_) rule->ended(object);
   stage_.ended(object);
+  pieces_.block_changed(object, latest_call_, *this);
 }
 
 void Session::scope_ended(const model::Scope& scope, uint64_t time) {
   for (const auto& rule : rules_) rule->scope_ended(scope, time);
+}
+
+void Session::inspect_piece(const trace::PieceEvent& event, const Site& site) {
+  for (model::PieceObserver* observer : piece_observers_) observer->inspect_piece(event, site);
+}
+
+void Session::piece_began(const Piece& piece, const Site& site) {
+  for (model::PieceObserver* observer : piece_observers_) observer->piece_began(piece, site);
+}
+
+void Session::piece_ended(const Piece& piece, const Site& site) {
+  for (model::PieceObserver* observer : piece_observers_) observer->piece_ended(piece, site);
 }
 
 void Session::finish() {
@@ -60,6 +83,7 @@ void Session::finish() {
 }
 
 std::deque<Observation> Session::grade(Circumstances& circumstances) {
+  for (const auto& rule : rules_) rule->conclude(circumstances);
   for (Observation& observation : reporter_.observations()) {
     // What only follows from something that is no finding is none either.
     const bool is_groundless = observation.tie != Tie::kEffect && !observation.causes.empty() &&
@@ -79,7 +103,7 @@ void Session::grade_one(Observation& observation, Circumstances& circumstances) 
 
   Claim& claim = observation.claim;
   claim.excuse = circumstances.excuse_for(observation);
-  rules_by_name_.at(claim.rule)->grade(observation, circumstances);
+  (observation.is_about_piece ? piece_parts_ : rules_by_name_).at(claim.rule)->grade(observation, circumstances);
   if (observation.is_tentative && !(observation.bad_argument && observation.bad_argument->fault_follows))
     observation.at_most(Severity::kWarning);
   if (claim.excuse) claim.severity = Severity::kNote;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/accesses/stage.h"
+#include "analyzer/model/pieces.h"
 #include "analyzer/rules/circumstances.h"
 #include "analyzer/rules/compiler_runs.h"
 #include "analyzer/rules/reporter.h"
@@ -10,7 +11,7 @@
 
 namespace cuvet::rules {
 
-class Session : private model::Observer {
+class Session : private model::Observer, private model::PieceObserver {
  public:
   Session(const trace::Definitions& definitions, accesses::KernelFacts& kernels, const Options& options);
   ~Session() override;
@@ -23,6 +24,7 @@ class Session : private model::Observer {
   [[nodiscard]] const model::Model& model() const { return model_; }
   [[nodiscard]] const accesses::Stage& stage() const { return stage_; }
   [[nodiscard]] RunTimes run() const { return clock_.times(); }
+  [[nodiscard]] const model::Pieces& pieces() const { return pieces_; }
   // If the process is a compiler, its one run.
   [[nodiscard]] const std::optional<CompilerRun>& compiler_run() const { return compiler_run_; }
 
@@ -31,14 +33,21 @@ class Session : private model::Observer {
   void created(const model::Object& object) override;
   void ended(const model::Object& object) override;
   void scope_ended(const model::Scope& scope, uint64_t time) override;
+  void inspect_piece(const trace::PieceEvent& event, const model::Site& site) override;
+  void piece_began(const model::Piece& piece, const model::Site& site) override;
+  void piece_ended(const model::Piece& piece, const model::Site& site) override;
 
   void grade_one(Observation& observation, Circumstances& circumstances);
 
   model::Model model_;
+  model::Pieces pieces_{model_};
   accesses::Stage stage_;
   Reporter reporter_;
   std::vector<std::unique_ptr<Rule>> rules_;
   std::map<std::string_view, Rule*> rules_by_name_;
+  std::map<std::string_view, Rule*> piece_parts_;
+  std::vector<model::PieceObserver*> piece_observers_;
+  model::Site latest_call_;
   RunClock clock_;
   std::optional<CompilerRun> compiler_run_;
 };

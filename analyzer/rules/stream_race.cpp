@@ -5,7 +5,7 @@
 #include "analyzer/accesses/batches.h"
 #include "analyzer/accesses/library_accesses.h"
 #include "analyzer/rules/library_handles.h"
-#include "analyzer/rules/rule.h"
+#include "analyzer/rules/piece_race.h"
 
 namespace cuvet::rules {
 namespace {
@@ -58,6 +58,9 @@ struct Raced {
   uint64_t offset;
   bool were_ever_ordered = false;
   bool unmaps = false;
+  std::optional<RacedPiece> piece;
+  Dialect dialect = Dialect::kDriver;
+  Site earlier_origin, later_origin;  // the calls that hold the work's arguments; not used once graded
 
   [[nodiscard]] std::string earlier_place() const {
     return is_in_one_graph ? "another branch of the graph" : stream_text(earlier.stream.value_or(model::StreamName{}));
@@ -74,7 +77,9 @@ struct Raced {
                     earlier.verb(),
                     earlier.operand.empty() || earlier.operand == later.operand ? "" : " as " + earlier.operand),
         help(),
-        {fmt::format("{} after {}, at byte {} of {}", later.noun(), earlier.noun(), offset, block.label())}};
+        {fmt::format("{} after {}, at {}", later.noun(), earlier.noun(),
+                     piece ? piece->place() : fmt::format("byte {} of {}", offset, block.label()))}};
+    if (piece && later.stream && !is_in_one_graph) piece->add_reuse(words, earlier_place());
     if (!is_in_one_graph && !were_ever_ordered)
       words.details.emplace_back("nothing has ordered the two streams' earlier work either");
     return words;
@@ -94,10 +99,7 @@ struct Raced {
         return fmt::format("call {} before {}, so that it runs on {}", side->unused_stream_setter, side->name(),
                            other_place);
     }
-    return fmt::format(
-        "record an event on {} after call {}, and make {} wait for it before this call (cuEventRecord, "
-        "cuStreamWaitEvent)",
-        earlier_place(), earlier_call, later_place());
+    return waiting_advice(dialect, earlier_place(), earlier_call, later_place());
   }
 };
 
@@ -155,7 +157,7 @@ uint64_t origin_of(const model::Work& work) { return uint64_t{work.node.stack} <
 
 class StreamRace : public Rule {
  public:
-  explicit StreamRace(const Setting& setting) : Rule(setting), history_(stage.history()) {}
+  explicit StreamRace(const Setting& setting) : Rule(setting), history_(stage.history()), pieces_(setting.pieces) {}
 
   void inspect(const Step& step) override {
     handle_streams_.inspect(step);
@@ -169,8 +171,9 @@ class StreamRace : public Rule {
       report(step, 0, [&](Observation&) { return CopiesDependOnEachOther{step.call->function->name, *copies}; });
   }
 
-  // The user cannot change a library's own upload, and one that small is not known to do harm.
   void grade(Observation& observation, Circumstances& circumstances) override {
+    if (observation.claim.facts.is<Raced>()) put_in_users_terms(observation, circumstances);
+    // The user cannot change a library's own upload, and one that small is not known to do harm.
     if (!observation.claim.facts.is<UploadHadNotLanded>()) return;
     const Caller& caller = circumstances.caller_of(observation.site);
     const bool is_small = observation.claim.facts.as<UploadHadNotLanded>().bytes <= kLargestPromptUpload;
@@ -193,6 +196,22 @@ class StreamRace : public Rule {
     model::Epoch earlier;
     decode::Range bytes;
   };
+
+  static void put_in_users_terms(Observation& observation, Circumstances& circumstances) {
+    auto& raced = observation.claim.facts.as<Raced>();
+    const std::string plain_name = raced.earlier.name();
+    for (const auto& [side, origin] :
+         {std::pair(&raced.earlier, raced.earlier_origin), {&raced.later, raced.later_origin}}) {
+      side->actor.operation = circumstances.caller_of(origin).operation;
+      // Whoever wrote a framework's operation never saw the library call behind it.
+      if (!side->actor.operation.empty()) side->operand.clear(), side->unused_stream_setter = {};
+    }
+    raced.dialect = circumstances.caller_of(observation.site).dialect;
+    for (Related& other : observation.related) {
+      if (other.role == Role::kOtherSide && other.about.starts_with(plain_name))
+        other.about.replace(0, plain_name.size(), raced.earlier.name());
+    }
+  }
 
   // Of each stack that submitted earlier work, the worst and then the latest race is reported.
   void report_races(const Step& step, const Object& block, std::span<const Rivalry> rivalries) {
@@ -315,7 +334,10 @@ class StreamRace : public Rule {
     if (!raced.is_in_one_graph) observation.related.push_back({about, "submitted", first.site, Role::kOtherSide});
     add_handle(rivalry.earlier, first, raced.earlier, observation);
     add_handle(rivalry.later, *step.work(), raced.later, observation);
-    add_history(observation, model, block);
+    raced.earlier_origin = first.node ? first.node : first.site;
+    raced.later_origin = step.node ? step.node : step.site;
+    raced.piece = add_raced_piece(observation, pieces_, block.handle + raced.offset, first.site);
+    if (!raced.piece) add_history(observation, model, block);
     if (const Site last = raced.is_in_one_graph ? Site{} : last_ordering(step, first)) {
       observation.related.push_back({"the two streams", "last ordered", last});
       raced.were_ever_ordered = true;
@@ -335,6 +357,7 @@ class StreamRace : public Rule {
   accesses::History& history_;
   HandleStreams handle_streams_;
   std::unordered_map<uint64_t, ObservationId> races_of_unset_handles_;
+  const model::Pieces& pieces_;
   std::unordered_map<model::ObjectId, std::vector<Reported>> reported_;
 };
 

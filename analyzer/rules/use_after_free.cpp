@@ -1,4 +1,5 @@
 // See docs/rules/use-after-free.md.
+#include "analyzer/model/pieces.h"
 #include "analyzer/rules/arguments.h"
 #include "analyzer/rules/evidence.h"
 
@@ -21,12 +22,12 @@ struct UsedFreed {
 
 class UseAfterFree : public Rule {
  public:
-  using Rule::Rule;
+  explicit UseAfterFree(const Setting& setting) : Rule(setting), pieces_(setting.pieces) {}
 
   void inspect(const Step& step) override {
     for (const MemoryUse& use : step.memory) {
       if (uses_dead_block(step, use) && !use.block->died_of(Death::Cause::kTeardown) &&
-          !is_reachable_host_memory(step, use))
+          !is_reachable_host_memory(step, use) && pieces_.freed_input(step, use.address) == nullptr)
         report_use(step, use);
     }
   }
@@ -49,6 +50,8 @@ class UseAfterFree : public Rule {
     });
     note_latest(reporter[id], step);
   }
+
+  const model::Pieces& pieces_;
 };
 
 }  // namespace

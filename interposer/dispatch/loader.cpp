@@ -6,6 +6,7 @@
 #include "interposer/features/gpu_timing.h"
 #include "interposer/features/libraries/table.h"
 #include "interposer/features/nvtx.h"
+#include "interposer/features/pieces/adapters.h"
 #include "interposer/features/state.h"
 #include "interposer/support/settings.h"
 #include "interposer/writer/blind_spots.h"
@@ -128,6 +129,8 @@ void note_opening(uint64_t path, uint64_t flags) {
 Outcome cuvet_dlsym(uint32_t, const Frame* frame) {
   auto* handle = reinterpret_cast<void*>(frame->integers[0]);
   const auto* name = reinterpret_cast<const char*>(frame->integers[1]);
+  if (is_adapted_entry(name) && handle != RTLD_NEXT && handle != RTLD_DEFAULT)
+    return {reinterpret_cast<uint64_t>(adapted_entry(handle, name, real_dlsym()))};
   if (is_nvtx_entry(name) && handle != RTLD_NEXT && handle != RTLD_DEFAULT)
     return {reinterpret_cast<uint64_t>(nvtx_entry(handle, name, real_dlsym()))};
   return answer_look_up(*frame, {name, nullptr}, reinterpret_cast<void*>(real_dlsym()));

@@ -78,6 +78,10 @@ TRAMPOLINE cuvet_trampoline, cuvet_dispatch
 .hidden cuvet_record_getter
 TRAMPOLINE cuvet_record_getter, cuvet_after_getter
 
+.globl cuvet_enter_piece
+.hidden cuvet_enter_piece
+TRAMPOLINE cuvet_enter_piece, cuvet_write_piece
+
   .p2align 4
 export_trampoline:
   .cfi_startproc

@@ -44,6 +44,7 @@ struct Thread : ThreadWriter {
   Rounds rounds;
   Lookahead lookahead;
   LibraryState library;
+  uint64_t last_piece;  // the address in the lane's latest record of a piece
 
   Thread* understudy;  // the state for a signal handler that calls CUDA while this one is busy
   Thread* next_idle;

@@ -28,6 +28,8 @@ struct StackRequest {
 
 void offer_as_waiter(const StackRequest& request, uintptr_t state) {
   const auto& [call, writer, stacks, shared] = request;
+  // A worker that runs some Python code, as autograd does for a checkpoint, goes on working for the same thread.
+  if (stacks.inferred_from != 0 && shared.waiter.load(std::memory_order_relaxed) != nullptr) return;
   stacks.python_state.store(state, std::memory_order_relaxed);
   const bool launches = call.function.call_class == CallClass::kLaunch;
   const bool has_launched = shared.waiter_has_launched.load(std::memory_order_relaxed);
@@ -135,6 +137,7 @@ void SharedStacks::forget(ThreadStacks& ended) {
   ThreadStacks* expected = &ended;
   if (waiter.compare_exchange_strong(expected, nullptr)) waiter_has_launched = false;
   ended.inferred.clear();
+  ended.inferred_from = 0;
 }
 
 [[gnu::hot, gnu::flatten]] uint32_t stack_id(HookedCall& call, ThreadWriter& writer, ThreadStacks& stacks,
@@ -148,6 +151,20 @@ void SharedStacks::forget(ThreadStacks& ended) {
   if (id != nullptr) [[likely]]
     return lookahead.note(id), *id;
   return new_stack_id({call, writer, stacks, shared}, hint, native != 0);
+}
+
+[[gnu::hot]] uint32_t python_stack_id(HookedCall& call, ThreadWriter& writer, ThreadStacks& stacks,
+                                      SharedStacks& shared) {
+  const StackRequest request{call, writer, stacks, shared};
+  const StackKey key = key_of_stack(request, 0);
+  if (key.value == mix(0, 0)) return 0;
+  if (const uint32_t* id = stacks.ids.find(key.value)) [[likely]]
+    return *id;
+  stacks.unwound.frames.clear();
+  const Lock lock;
+  const uint32_t id = define_stack(lock, request, python_frames(shared.python, stacks, key));
+  stacks.ids.set(key.value, id);
+  return id;
 }
 
 }  // namespace cuvet::interposer

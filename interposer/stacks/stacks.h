@@ -41,5 +41,7 @@ struct ThreadStacks {
 
 uint32_t stack_id(HookedCall& call, ThreadWriter& writer, ThreadStacks& stacks, SharedStacks& shared,
                   Lookahead& lookahead);
+// The id of a stack that has only the call's Python frames; 0 if there are none.
+uint32_t python_stack_id(HookedCall& call, ThreadWriter& writer, ThreadStacks& stacks, SharedStacks& shared);
 
 }  // namespace cuvet::interposer

@@ -77,6 +77,7 @@ void read_settings() {
   current.sync_launches = is(option("CUVET_SYNC_LAUNCHES"), "1");
   current.hash_buffers = is(option("CUVET_HASH_BUFFERS"), "1");
   current.python_stacks = !is(option("CUVET_PYTHON_STACKS"), "0");
+  current.follows_pieces = !is(option("CUVET_TENSORS"), "0");
   option("CUVET_SIMULATE");
   inherit("LD_LIBRARY_PATH", option("CUVET_SIMULATOR"), true);
   inherit("LD_PRELOAD", current.own_path, true);

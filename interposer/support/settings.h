@@ -19,6 +19,7 @@ struct Settings {
   bool sync_launches;
   bool hash_buffers;
   bool python_stacks;
+  bool follows_pieces;
   const char* own_path;
   uint64_t stderr_device;  // what standard error was at the start
   uint64_t stderr_inode;

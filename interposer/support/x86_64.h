@@ -98,6 +98,8 @@ extern "C" {
 // Passes its arguments to cuvet_after_getter as a Frame.
 [[gnu::visibility("hidden")]] uint64_t cuvet_record_getter(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t,
                                                            uint64_t result);
+// The same for cuvet_write_piece.
+[[gnu::visibility("hidden")]] uint64_t cuvet_enter_piece(const void* event);
 // Where an exported function goes in place of the trampoline, if not null.
 [[gnu::visibility("hidden")]] extern const void* cuvet_shortcuts[kFirstThunk];
 // While this is set, each object that is about to run its constructors calls cuvet_object_starts with its address.
@@ -106,6 +108,7 @@ extern "C" {
 [[gnu::used]] void cuvet_object_starts(uintptr_t address);
 [[gnu::used]] Outcome cuvet_dispatch(uint32_t stub, const Frame* frame);
 [[gnu::used]] Outcome cuvet_after_getter(uint32_t, const Frame* frame);
+[[gnu::used]] Outcome cuvet_write_piece(uint32_t, const Frame* frame);
 [[gnu::used]] Outcome cuvet_dlsym(uint32_t, const Frame* frame);
 [[gnu::used]] Outcome cuvet_dlvsym(uint32_t, const Frame* frame);
 [[gnu::used]] Outcome cuvet_dlopen(uint32_t, const Frame* frame);

@@ -43,6 +43,7 @@ std::string_view read_small_file(const char* path, std::span<char> buffer) {
   number("wall_time", static_cast<uint64_t>(time(nullptr)));
   definitions.property(lock, "host", host);
   if (settings().hash_buffers) number("hash_buffers", 1);
+  if (!settings().follows_pieces) number(trace::kTensorsProperty, 0);
   if (initialized_by.nonce != 0) {
     number("forked_from", initialized_by.nonce);
     number("forked_from_stack", initialized_by.stack);

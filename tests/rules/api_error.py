@@ -19,7 +19,7 @@ def too_many_threads():
     attempt.LaunchKernel(kernel("crash"), 1, 1, 1, 64, 64, 1, 0, 0, None, None)  # expect: error api-error
 
 
-@scenario(says=["CUDA_ERROR_OUT_OF_MEMORY", "it asks for 4 TiB"], dies=True)
+@scenario(says=["CUDA_ERROR_OUT_OF_MEMORY", "it asks for 4 TiB"], dies=True, options=["--disable", "out-of-memory"])
 def out_of_memory():
     attempt.MemAlloc(OUT, 1 << 42)  # expect: error api-error
     raise SystemExit(3)

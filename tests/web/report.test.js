@@ -165,6 +165,18 @@ test("memory, calls and statistics show the known amounts", () =>
     assert.match(await textOf(page, "tbody tr"), /^cuLaunchKernel\s+4\s/);
   }));
 
+test("the memory view shows tensors, and its flame graph zooms", () =>
+  withPage(browser, reportOnTrace(folder, join(TRACES, "torch_checkpointing.cuvet.zst")), async (page) => {
+    await press(page, "3");
+    assert.equal(await countOf(page, ".chart .curve.reserved"), 1);
+    assert.match(await textOf(page, ".columns"), /Tensors.*torch_checkpointing\.py/is);
+    const boxes = await countOf(page, ".flame button");
+    await click(page, ".flame .own");
+    assert.ok((await countOf(page, ".flame button")) < boxes);
+    await click(page, ".flame >> text=all");
+    assert.equal(await countOf(page, ".flame button"), boxes);
+  }));
+
 test("the theme follows the system, and switches", () => {
   const use = async (page) => {
     const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);

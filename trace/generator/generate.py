@@ -158,11 +158,19 @@ def export_list(functions: list[Function]) -> str:
     return "\n".join(lines) + "\n"
 
 
+# See interposer/features/pieces/pytorch.cpp.
+PYTORCH_HOOKS = (
+    "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE; _ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE"
+)
+
+
 def version_script() -> str:
-    # The loader lets unversioned references bind to the first version, so that one exports nothing.
+    # The loader lets unversioned references bind to the first version, so that one exports no CUDA function.
     # It hides the standard library's objects, whose headers force them to be visible.
     versions = [soname for sonames in SONAMES.values() for soname in sonames]
-    return "CUVET { local: _Z*; };\n" + "".join(f"{version} {{ }};\n" for version in versions)
+    return f"CUVET {{ global: {PYTORCH_HOOKS}; local: _Z*; }};\n" + "".join(
+        f"{version} {{ }};\n" for version in versions
+    )
 
 
 def main() -> None:

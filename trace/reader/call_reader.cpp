@@ -26,11 +26,14 @@ const Call* CallReader::number(Call& call) {
 }
 
 Event CallReader::event_of(LaneReader& lane, Item item) {
+  if (item == Item::kPiece) return &lane.piece();
   return item == Item::kScopeEdge ? Event(&lane.scope_edge()) : Event(number(lane.call()));
 }
 
 std::optional<Event> CallReader::next_event() {
-  const auto is_event = [](Item item) { return item == Item::kCall || item == Item::kScopeEdge; };
+  const auto is_event = [](Item item) {
+    return item == Item::kCall || item == Item::kScopeEdge || item == Item::kPiece;
+  };
   while (true) {
     if (active_) {
       LaneReader& lane = lanes_[*active_];

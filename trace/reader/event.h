@@ -1,4 +1,4 @@
-// The things that a process's trace holds in order of time: calls, and the beginnings and ends of scopes.
+// The things that a process's trace holds in order of time: calls, the edges of scopes, and allocators' events.
 #pragma once
 
 #include <variant>
@@ -25,7 +25,19 @@ struct ScopeEdge {
   uint64_t domain = 0;
 };
 
+// Something that one of the program's own allocators did.
+struct PieceEvent {
+  PieceAction action = PieceAction::kHandOut;
+  Allocator allocator = Allocator::kPyTorch;
+  uint64_t pool = 0;  // for a framework its device, and for NVTX the heap
+  uint64_t time = 0;
+  uint32_t thread = 0;
+  uint32_t stack = 0;
+  uint64_t address = 0;
+  uint64_t size = 0;
+};
+
 // What it points to lasts until the next event is read.
-using Event = std::variant<const Call*, const ScopeEdge*>;
+using Event = std::variant<const Call*, const ScopeEdge*, const PieceEvent*>;
 
 }  // namespace cuvet::trace

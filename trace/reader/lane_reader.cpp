@@ -252,6 +252,7 @@ std::optional<Item> LaneReader::read_record(RecordKind kind, Cursor in) {
       call.values[0].number = in.number();
       return emit(call);
     }
+    case RecordKind::kPiece: return read_piece(in);
     case RecordKind::kRangeBegin:
     case RecordKind::kRangeEnd: return read_range_edge(kind == RecordKind::kRangeBegin, in);
     case RecordKind::kLibraryBegin:
@@ -282,6 +283,19 @@ Item LaneReader::read_range_edge(bool begins, Cursor in) {
   // A range inside a call must not move that call, which comes later in the lane but began earlier.
   if (depth_ == 0) order_ = std::max(order_, 2 * scope_edge_.time);
   return Item::kScopeEdge;
+}
+
+Item LaneReader::read_piece(Cursor in) {
+  piece_.action = static_cast<PieceAction>(in.number_up_to(UINT8_MAX));
+  piece_.allocator = static_cast<Allocator>(in.number_up_to(UINT8_MAX));
+  piece_.pool = in.number();
+  piece_.time = std::min(time_ + in.number_up_to(kMaxTime), kMaxTime);
+  piece_.thread = thread_;
+  piece_.stack = in.id();
+  piece_.address += static_cast<uint64_t>(in.signed_number());
+  piece_.size = std::min(in.number(), UINT64_MAX - piece_.address);
+  if (depth_ == 0) order_ = std::max(order_, 2 * piece_.time);
+  return Item::kPiece;
 }
 
 void LaneReader::read_fields(Cursor& in, Call& call, bool outputs) {

@@ -15,6 +15,7 @@ class LaneReader {
     kGetter,  // has no place in time of its own: it follows the lane's previous item
     kCall,
     kScopeEdge,
+    kPiece,
     kThreadStart,
     kEnd,
     kBroken,  // the lane had more, but it is lost
@@ -28,6 +29,7 @@ class LaneReader {
 
   [[nodiscard]] Call& call() const { return *current_; }
   [[nodiscard]] const ScopeEdge& scope_edge() const { return scope_edge_; }
+  [[nodiscard]] const PieceEvent& piece() const { return piece_; }
   // The key by which the items of all lanes are merged: twice the latest item's time, plus 1 for a call's entry, so
   // that an exit comes first on a tie.
   [[nodiscard]] uint64_t order() const { return order_; }
@@ -38,6 +40,7 @@ class LaneReader {
   std::optional<Item> read_record(RecordKind kind, Cursor in);
   Item read_range_edge(bool begins, Cursor in);
   Item read_library_edge(bool begins, Cursor in);
+  Item read_piece(Cursor in);
   Item finish();
   Item give_up();
   bool next_chunk();
@@ -79,6 +82,7 @@ class LaneReader {
   Call* current_ = nullptr;
   ScopeEdge scope_edge_;
   LibraryCalls library_calls_;
+  PieceEvent piece_;
   std::vector<Call> getters_;
   std::vector<std::vector<uint64_t>> slots_;
 

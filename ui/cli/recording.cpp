@@ -95,6 +95,7 @@ Recording::Recording(Arguments& arguments) {
   arguments.flag("--sync-launches", sync_launches_, "Wait after each launch, so that a fault names its kernel");
   arguments.flag("--gpu-timing", gpu_timing_, "Record when kernels and copies really ran, through CUPTI");
   arguments.flag("--hash-buffers", hash_buffers_, "Record digests of each launch's memory, for `cuvet diff`");
+  arguments.flag("--no-tensors", no_tensors_, "Do not follow the tensors inside caching allocators");
   arguments.flag("--no-pools", no_pools_, "Turn off the caching allocators of PyTorch, JAX and CuPy");
   arguments.flag("--no-python-stacks", no_python_stacks_, "Record native stacks only");
   arguments.size("--max-trace-size", max_trace_size_, "Stop recording a process at this size (default: 8GiB)");
@@ -119,6 +120,7 @@ Environment Recording::environment(const TraceDirectory& directory) const {
   if (hash_buffers_) environment["CUVET_HASH_BUFFERS"] = "1";
   if (no_python_stacks_) environment["CUVET_PYTHON_STACKS"] = "0";
   if (max_trace_size_ != 0) environment["CUVET_MAX_TRACE_SIZE"] = std::to_string(max_trace_size_);
+  if (no_tensors_) environment["CUVET_TENSORS"] = "0";
   if (no_pools_) turn_pools_off(environment);
   if (simulated_devices_ != 0) {
     const std::string folder = loadable(fs::path(own_library("cuvet/simulator/libcuda.so.1")).parent_path());

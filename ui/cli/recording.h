@@ -30,6 +30,7 @@ class Recording {
   bool gpu_timing_ = false;
   bool hash_buffers_ = false;
   bool no_pools_ = false;
+  bool no_tensors_ = false;
   bool no_python_stacks_ = false;
 };
 

@@ -211,14 +211,17 @@ class PageData {
                  {"bin_width", timeline.bin_width()},
                  {"calls_kept", has_getters           ? "all"
                                 : timeline.is_whole() ? "timed"
-                                                      : "some"},
-                 {"curves", Json::array()}};
+                                                      : "some"}};
     for (Json& kernel : json["stats"]["kernels"]) kernel.erase("symbol");
     make_printable(json);
-    for (const auto& [device, curve] : timeline.curves()) {
-      auto points = curve.points;
-      for (auto& [time, bytes] : points) time = since(origin, time);
-      json["curves"].push_back({{"device", device}, {"points", points}});
+    for (const auto& [key, curves] :
+         {std::pair("curves", &timeline.curves()), {"piece_curves", &timeline.piece_curves()}}) {
+      json[key] = Json::array();
+      for (const auto& [device, curve] : *curves) {
+        auto points = curve.points;
+        for (auto& [time, bytes] : points) time = since(origin, time);
+        json[key].push_back({{"device", device}, {"points", points}});
+      }
     }
     json["tracks"] = tracks(timeline, origin);
     json["calls"] = call_rows(trace, origin, [&](const trace::Call& call) {

@@ -89,6 +89,12 @@ class ProcessWriter : public profile::Sink {
     events_.write('C', id_, 0, fmt::format(R"("ts":{},"name":"{}","args":{{"bytes":{}}})", time(at), name, bytes));
   }
 
+  void pieces_changed(int device, uint64_t at, uint64_t bytes) override {
+    events_.write(
+        'C', id_, 0,
+        fmt::format(R"("ts":{},"name":"device {} in use from pools","args":{{"bytes":{}}})", time(at), device, bytes));
+  }
+
   void mark(const findings::Finding& finding) {
     if (findings_lane_ == 0) findings_lane_ = new_lane(Rank::kFindings, "Findings");
     const findings::Place& place = finding.place;

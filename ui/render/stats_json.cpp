@@ -36,6 +36,26 @@ Json json_of(const std::vector<Holder>& holders) {
   });
 }
 
+Json json_of(const DeviceMemory& memory, uint64_t start) {
+  const Json stacks = list_of(memory.stacks_at_peak, [](const FlameBox& box) -> Json {
+    return {{"depth", box.depth},
+            {"function", function_of(box.frame)},
+            {"position", position_of(box.frame)},
+            {"own", box.frame.party == findings::Party::kUser},
+            {"bytes", box.bytes},
+            {"count", box.count}};
+  });
+  return {{"noun", memory.noun},
+          {"allocations", memory.allocations},
+          {"peak_bytes", memory.peak_bytes},
+          {"peak_call", memory.peak_call},
+          {"peak_ns", std::max(memory.peak_time, start) - start},
+          {"exit_bytes", memory.exit_bytes},
+          {"at_peak", json_of(memory.at_peak)},
+          {"at_exit", json_of(memory.at_exit)},
+          {"stacks_at_peak", stacks}};
+}
+
 }  // namespace
 
 Json to_json(const Profile& profile) {
@@ -83,15 +103,12 @@ Json to_json(const Profile& profile) {
     return {{"range", range.name}, {"count", range.count}, {"time_ns", range.time}};
   });
   json["memory"] = list_of(profile.memory, [&](const DeviceMemory& memory) -> Json {
-    return {{"device", if_known(memory.device != kHost, memory.device)},
-            {"name", device_name(profile, memory.device)},
-            {"allocations", memory.allocations},
-            {"peak_bytes", memory.peak_bytes},
-            {"peak_call", memory.peak_call},
-            {"peak_ns", std::max(memory.peak_time, profile.start) - profile.start},
-            {"exit_bytes", memory.exit_bytes},
-            {"at_peak", json_of(memory.at_peak)},
-            {"at_exit", json_of(memory.at_exit)}};
+    Json device = {{"device", if_known(memory.device != kHost, memory.device)},
+                   {"name", device_name(profile, memory.device)}};
+    device.update(json_of(memory, profile.start));
+    const auto pieces = profile.pieces.find(memory.device);
+    device["pieces"] = pieces == profile.pieces.end() ? Json() : json_of(pieces->second, profile.start);
+    return device;
   });
   json["contexts"] = list_of(profile.contexts, [](const ContextUse& context) -> Json {
     return {{"context", context.name},       {"device", if_known(context.device != kHost, context.device)},

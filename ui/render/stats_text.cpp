@@ -121,7 +121,17 @@ class StatsWriter {
     const std::string title =
         fmt::format("Peak of {}: {} in call {}; {} never released", device_name(profile_, memory.device),
                     size_text(memory.peak_bytes), text::with_commas(memory.peak_call), size_text(memory.exit_bytes));
-    table(title, {"size", "blocks", "held at the peak by"}, memory.at_peak,
+    write_holders(title, memory);
+    const auto found = profile_.pieces.find(memory.device);
+    if (found == profile_.pieces.end()) return;
+    const DeviceMemory& pieces = found->second;
+    write_holders(fmt::format("Peak of the {}s in those blocks: {} after call {}", pieces.noun,
+                              size_text(pieces.peak_bytes), text::with_commas(pieces.peak_call)),
+                  pieces);
+  }
+
+  void write_holders(std::string_view title, const DeviceMemory& memory) {
+    table(title, {"size", fmt::format("{}s", memory.noun), "held at the peak by"}, memory.at_peak,
           [](const Holder& h) { return Cells{size_text(h.bytes), text::with_commas(h.blocks), site_text(h.site)}; });
   }
 

@@ -48,9 +48,11 @@
  * @typedef {{call: string | null, position: string | null, function: string | null, owner: string | null}} Site
  * @typedef {{site: Site, bytes: number, blocks: number}} Holder
  *
- * @typedef {object} MemoryStats
- * @property {number | null} device
- * @property {string} name
+ * @typedef {{depth: number, function: string, position: string, own: boolean, bytes: number, count: number}} FlameBox
+ * @typedef {MemoryUse & {device: number | null, name: string, pieces: MemoryUse | null}} MemoryStats
+ *
+ * @typedef {object} MemoryUse Of a device's blocks, or of the pieces in them.
+ * @property {string} noun
  * @property {number} allocations
  * @property {number} peak_bytes
  * @property {number} peak_call
@@ -58,6 +60,7 @@
  * @property {number} exit_bytes
  * @property {Holder[]} at_peak
  * @property {Holder[]} at_exit
+ * @property {FlameBox[]} stacks_at_peak
  *
  * @typedef {object} Stats As in `cuvet stats --format json`.
  * @property {number} calls
@@ -84,6 +87,7 @@
  * @property {number} bin_width
  * @property {Track[]} tracks
  * @property {Curve[]} curves
+ * @property {Curve[]} piece_curves
  * @property {CallRow[]} calls
  * @property {"all" | "timed" | "some"} calls_kept
  *

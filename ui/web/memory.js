@@ -1,12 +1,15 @@
 // Live memory over time on each device, and who held it.
 import { firstWhere, report } from "./data.js";
 import { card, emptyState, h, positionLabel, processPicker, refill, svg } from "./dom.js";
+import { flameGraph } from "./flame.js";
 import { byteSize, commas, counted, duration, timeTicks } from "./format.js";
 import { sortableTable } from "./table.js";
 
 /** @import { Curve, Holder, MemoryStats, Process, Site, View } from "./data.js" */
 
 const CHART = { height: 230, left: 64, right: 16, top: 22, bottom: 26 };
+
+const capitalized = (/** @type {string} */ text) => text[0].toUpperCase() + text.slice(1);
 
 /** @param {Site} site */
 export function siteLabel({ call, position, function: inside, owner }) {
@@ -19,13 +22,14 @@ export function siteLabel({ call, position, function: inside, owner }) {
  * @param {string} title
  * @param {number} bytes
  * @param {Holder[]} holders
+ * @param {string} noun
  */
-function holdersTable(title, bytes, holders) {
+function holdersTable(title, bytes, holders, noun) {
   const table = sortableTable(
     holders,
     [
       { title: "Call site", value: ({ site }) => site.position, cell: ({ site }) => siteLabel(site) },
-      { title: "Blocks", value: (row) => row.blocks, unit: commas },
+      { title: `${capitalized(noun)}s`, value: (row) => row.blocks, unit: commas },
       { title: "Size", value: (row) => row.bytes, unit: byteSize, bar: true },
     ],
     "Everything was released.",
@@ -37,9 +41,10 @@ function holdersTable(title, bytes, holders) {
  * @param {Process} process
  * @param {MemoryStats} memory
  * @param {Curve["points"]} points
+ * @param {Curve["points"]} piecePoints
  * @param {number} width
  */
-function memoryChart({ start, first_call: from, stats }, memory, points, width) {
+function memoryChart({ start, first_call: from, stats }, memory, points, piecePoints, width) {
   const { height, left, right, top, bottom } = CHART;
   const span = Math.max(start + stats.duration_ns - from, 1);
   const step = Math.max(2 ** Math.ceil(Math.log2(memory.peak_bytes / 5)), 1);
@@ -56,14 +61,21 @@ function memoryChart({ start, first_call: from, stats }, memory, points, width) 
   for (const { time, label } of timeTicks(from, from + span, width / 130)) {
     chart.append(svg("text", { x: x(time), y: height - 6, "text-anchor": "middle" }, label));
   }
-  const steps = points.map(([time, bytes]) => `H${x(time).toFixed(1)} V${y(bytes).toFixed(1)}`).join("");
-  const line = `M${left},${y(0)} ${steps} H${width - right}`;
-  const [peakX, peakY] = [x(start + memory.peak_ns), y(memory.peak_bytes)];
+  const draw = (/** @type {Curve["points"]} */ curve, /** @type {string} */ kind) => {
+    const steps = curve.map(([time, bytes]) => `H${x(time).toFixed(1)} V${y(bytes).toFixed(1)}`).join("");
+    const line = `M${left},${y(0)} ${steps} H${width - right}`;
+    chart.append(
+      svg("path", { class: `area ${kind}`, d: `${line} V${y(0)} Z` }),
+      svg("path", { class: `curve ${kind}`, d: line }),
+    );
+  };
+  draw(points, memory.pieces ? "reserved" : "");
+  if (memory.pieces) draw(piecePoints, "");
+  const { peak_ns, peak_bytes } = memory.pieces ?? memory;
+  const [peakX, peakY] = [x(start + peak_ns), y(peak_bytes)];
   const cursor = svg("path", { class: "cursor" });
   const reading = svg("text", { class: "reading", x: left, y: 12 });
   chart.append(
-    svg("path", { class: "area", d: `${line} V${y(0)} Z` }),
-    svg("path", { class: "curve", d: line }),
     svg("circle", { class: "peak", cx: peakX, cy: peakY, r: 4 }),
     svg(
       "text",
@@ -76,9 +88,11 @@ function memoryChart({ start, first_call: from, stats }, memory, points, width) 
   chart.addEventListener("pointermove", ({ clientX }) => {
     const share = (clientX - chart.getBoundingClientRect().x - left) / (width - left - right);
     const time = from + span * Math.min(Math.max(share, 0), 1);
-    const bytes = points[firstWhere(points, (point) => point[0] > time) - 1]?.[1] ?? 0;
+    const sizeOn = (/** @type {Curve["points"]} */ curve) =>
+      byteSize(curve[firstWhere(curve, (point) => point[0] > time) - 1]?.[1] ?? 0);
+    const inPieces = memory.pieces ? `${sizeOn(piecePoints)} in ${memory.pieces.noun}s, of ` : "";
     cursor.setAttribute("d", `M${x(time)},${top} V${y(0)}`);
-    reading.textContent = `${byteSize(bytes)} at ${duration(time)}`;
+    reading.textContent = `${inPieces}${sizeOn(points)} at ${duration(time)}`;
   });
   chart.addEventListener("pointerleave", () => {
     cursor.removeAttribute("d");
@@ -92,21 +106,33 @@ function memoryChart({ start, first_call: from, stats }, memory, points, width) 
  * @param {MemoryStats} memory
  */
 function memoryCard(process, memory) {
-  const points = process.curves.find(({ device }) => device === (memory.device ?? -1))?.points ?? [];
+  const [points, piecePoints] = [process.curves, process.piece_curves].map(
+    (curves) => curves.find(({ device }) => device === (memory.device ?? -1))?.points ?? [],
+  );
   const frame = h("div", { class: "chart", style: `height:${CHART.height}px` });
   new ResizeObserver(() => {
-    if (frame.clientWidth > 0) refill(frame, memoryChart(process, memory, points, frame.clientWidth));
+    if (frame.clientWidth > 0) refill(frame, memoryChart(process, memory, points, piecePoints, frame.clientWidth));
   }).observe(frame);
-  const peak = `peak at ${duration(process.start + memory.peak_ns)}, in call ${commas(memory.peak_call)}`;
+  // Where a pool hands out the memory, its pieces say who needs it, and the blocks only who happened to enlarge the pool.
+  const held = memory.pieces ?? memory;
+  const peak = `peak at ${duration(process.start + held.peak_ns)}, in call ${commas(held.peak_call)}`;
+  const counts = memory.pieces
+    ? `${counted(held.allocations, held.noun)} (blue) in up to ${byteSize(memory.peak_bytes)} from the driver (grey)`
+    : counted(memory.allocations, "allocation");
+  const hasStacks = held.stacks_at_peak.length > 0;
   return card(
-    memory.name[0].toUpperCase() + memory.name.slice(1),
-    h("p", "muted", `${counted(memory.allocations, "allocation")}; ${peak}`),
+    capitalized(memory.name),
+    h("p", "muted", `${counts}; ${peak}`),
     frame,
+    hasStacks && h("h3", {}, "Stacks at the peak"),
+    hasStacks && flameGraph(held.stacks_at_peak, held.peak_bytes, held.noun),
     h(
       "div",
       "columns",
-      holdersTable("Held at the peak", memory.peak_bytes, memory.at_peak),
-      holdersTable("Held at exit or teardown", memory.exit_bytes, memory.at_exit),
+      holdersTable("Held at the peak", held.peak_bytes, held.at_peak, held.noun),
+      holdersTable("Held at exit or teardown", held.exit_bytes, held.at_exit, held.noun),
+      memory.pieces &&
+        holdersTable("Taken from the driver at its peak", memory.peak_bytes, memory.at_peak, memory.noun),
     ),
   );
 }
