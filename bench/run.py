@@ -28,6 +28,8 @@ from workers import (
     ROOT,
     SANITIZER,
     UNTRACED,
+    WATCHED,
+    WITH_RUNTIME,
     Result,
     Worker,
     installed_methods,
@@ -160,6 +162,11 @@ def tensors(options: argparse.Namespace, folder: Path) -> None:
     compare(options, folder, TORCH_STEP, [UNTRACED, RECORDED, NO_TENSORS], {"launch-bound-step": 30}, {})
 
 
+def pinned_loader(options: argparse.Namespace, folder: Path) -> None:
+    methods = [UNTRACED, CONTROL, RECORDED, WATCHED, WITH_RUNTIME]
+    compare(options, folder, TORCH_STEP, methods, {"pinned-loader-step": 30, "pinned-upload": 30}, {})
+
+
 def gpu_bound(options: argparse.Namespace, folder: Path) -> None:
     compare(options, folder, TORCH_STEP, installed_methods(), {"gpu-bound-step": 4}, {})
 
@@ -233,6 +240,7 @@ ON_GPU: dict[str, Section] = {
     "launch-bound": launch_bound,
     "tensors": tensors,
     "gpu-bound": gpu_bound,
+    "pinned-loader": pinned_loader,
     "long-training": long_training,
 }
 ANYWHERE: dict[str, Section] = {

@@ -36,6 +36,25 @@ def make_step(width: int, batch: int, length: int) -> Callable[[], None]:
     return step
 
 
+def make_upload() -> Callable[[], None]:
+    """What a loader does for a step: pins a batch of 1 MiB and its labels, and uploads both without waiting."""
+    parts = [torch.randn(256, 1024), torch.arange(256)]
+
+    def upload() -> None:
+        for part in parts:
+            part.pin_memory().to("cuda", non_blocking=True)
+
+    return upload
+
+
+def in_turn(*steps: Callable[[], None]) -> Callable[[], None]:
+    def all_of_them() -> None:
+        for step in steps:
+            step()
+
+    return all_of_them
+
+
 def nanoseconds_each(step: Callable[[], None], count: int) -> float:
     # One untimed step warms the CPU's caches, which other workers have used since this one's last turn.
     step()
@@ -67,9 +86,14 @@ def main() -> None:
     with open(sys.argv[1]) as requests, open(sys.argv[2], "w") as replies:
         print(0, file=replies, flush=True)
         gpu_bound = None
+        upload = make_upload()
         for workload in map(str.strip, requests):
             if workload == "launch-bound-step":
                 print(nanoseconds_each(launch_bound, 2), file=replies, flush=True)
+            elif workload == "pinned-loader-step":
+                print(nanoseconds_each(in_turn(upload, launch_bound), 2), file=replies, flush=True)
+            elif workload == "pinned-upload":
+                print(nanoseconds_each(in_turn(upload, torch.cuda.synchronize), 20), file=replies, flush=True)
             else:
                 gpu_bound = gpu_bound or make_step(width=1024, batch=8, length=512)
                 print(nanoseconds_each(gpu_bound, 1), file=replies, flush=True)

@@ -25,6 +25,7 @@ set_target_properties(cuvet_interposer PROPERTIES
   CXX_VISIBILITY_PRESET hidden
   VISIBILITY_INLINES_HIDDEN ON)
 
+add_subdirectory(watch)
 if(CUVET_CUPTI_INCLUDE)
   add_subdirectory(cupti)
 endif()

@@ -38,6 +38,7 @@ function(runtime_sample name)
   add_dependencies(samples sample_${name})
 endfunction()
 
+runtime_sample(stale_error -cudart static)
 runtime_sample(use_after_teardown_runtime -cudart static)
 # cuBLAS is not among the parts of the toolkit that cuvet itself needs.
 if(EXISTS ${CUVET_CUDA_INCLUDE}/cublas_v2.h)

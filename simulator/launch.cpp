@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdarg>
+#include <cstdio>
 #include <cstring>
 
 #include "simulator/context.h"
@@ -74,7 +76,20 @@ bool access_faults(CUdeviceptr address, Context& context) {
   return block != nullptr || is_unmapped(address) || is_pageable_or_null(address);
 }
 
+// The real driver prints a failed assertion in pieces, with this function.
+[[gnu::format(printf, 1, 2)]] void print_piece(const char* format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  std::vfprintf(stderr, format, arguments);
+  va_end(arguments);
+}
+
 CUresult predicted_fault(const Launch& launch) {
+  if (launch.code->always_asserts) {
+    print_piece("simulated.cu:1: %s", launch.code->name.c_str());
+    print_piece(": block: [0,0,0], thread: [0,0,0] Assertion `%s` failed.\n", "false");
+    return CUDA_ERROR_ASSERT;
+  }
   if (launch.code->always_traps) return CUDA_ERROR_LAUNCH_FAILED;
   CUresult result = CUDA_SUCCESS;
   for (const Parameter& parameter : launch.code->parameters) {

@@ -26,6 +26,7 @@ struct KernelCode : std::enable_shared_from_this<KernelCode> {
   int max_threads = 0;  // 0 if the kernel sets no bound
   int target = 0;
   bool always_traps = false;
+  bool always_asserts = false;
 };
 
 struct Variable {

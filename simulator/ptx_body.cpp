@@ -55,6 +55,8 @@ BodyReader::Origin BodyReader::result_of(std::string_view opcode, std::span<cons
 void BodyReader::read(std::string_view opcode, std::span<const std::string_view> operands, bool predicated) {
   const std::string_view name = mnemonic(opcode);
   if (name == "trap" && !predicated && !may_have_branched_) kernel_.always_traps = true;
+  if (name == "call" && !predicated && !may_have_branched_ && std::ranges::count(operands, "__assertfail") != 0)
+    kernel_.always_asserts = true;
   if (name == "bra" || name == "brx" || name == "ret" || name == "exit" || name == "call") may_have_branched_ = true;
   if (operands.empty()) return;
 

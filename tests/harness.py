@@ -138,6 +138,11 @@ def expected_findings(source):
     return sorted(expected)
 
 
+def options_asked_by(source):
+    """The options that a sample or a planted bug is run with."""
+    return " ".join(re.findall(r"sample: options (.*)", source.read_text())).split()
+
+
 def devices_asked_by(sample):
     """How many devices a sample needs, or None if one real GPU will do."""
     found = re.search(r"sample: devices=(\d+)", sample.read_text())

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import trace_format as form
-from harness import BUILD, CUVET, FRAMEWORKS, PROGRAM_SOURCES, ROOT, TRACES, succeed
+from harness import BUILD, CUVET, FRAMEWORKS, PROGRAM_SOURCES, ROOT, TRACES, options_asked_by, succeed
 from test_frameworks import compiled
 
 HASHED = ["--hash-buffers"]
@@ -20,7 +20,7 @@ GRID_MISTAKES = FRAMEWORKS / "buggy/grid_mistakes.cu"
 RACE = BUILD / "samples/shared_memory_race"
 # For each trace: the options of `cuvet record`, the program or its source, and the program's arguments.
 RECIPES = {
-    **{source.stem: ([], source, []) for source in sorted(FRAMEWORKS.glob("*/*.*"))},
+    **{source.stem: (options_asked_by(source), source, []) for source in sorted(FRAMEWORKS.glob("*/*.*"))},
     "torch_stream_races_fixed": ([], FRAMEWORKS / "buggy/torch_stream_races.py", ["fixed"]),
     "grid_mistakes_fixed": ([], GRID_MISTAKES, ["fixed"]),
     "grid_mistakes_machine_code": ([], GRID_MISTAKES, []),

@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from harness import CUVET, FRAMEWORKS, execute, expected_findings, needs_gpu, outline, run, succeed
+from harness import CUVET, FRAMEWORKS, execute, expected_findings, needs_gpu, options_asked_by, outline, run, succeed
 
 pytestmark = needs_gpu
 
@@ -46,6 +46,11 @@ def test_correct_script(source, tmp_path):
     assert_unchanged_and_silent(tmp_path, "python3", source)
 
 
+@programs("correct/*.py")
+def test_correct_script_with_the_host_watched(source, tmp_path):
+    assert_unchanged_and_silent(tmp_path, "python3", source, options=["--watch-host", "--runtime-calls"])
+
+
 @programs("correct/*.cu")
 def test_correct_program_with_the_static_runtime(source, tmp_path):
     program = compiled(source, tmp_path)
@@ -63,13 +68,13 @@ def test_under_torchrun(tmp_path):
 
 @programs("buggy/*.*")
 def test_planted_bug(source, tmp_path):
-    result = run(tmp_path, *command_for(source, tmp_path), devices=None)
+    result = run(tmp_path, *command_for(source, tmp_path), devices=None, options=options_asked_by(source))
     assert outline(about_correctness(result.findings)) == expected_findings(source), result.stderr
 
 
 @programs("buggy/*.*")
 def test_planted_bug_fixed(source, tmp_path):
-    result = run(tmp_path, *command_for(source, tmp_path), "fixed", devices=None)
+    result = run(tmp_path, *command_for(source, tmp_path), "fixed", devices=None, options=options_asked_by(source))
     assert (result.status, outline(about_correctness(result.findings))) == (0, []), result.stderr
 
 

@@ -188,7 +188,8 @@ def test_exports_only_hooks():
     assert all(re.match(r"cu[A-Z]|cuda[A-Z]|nvrtc|(__)?nvJitLink", name) for name in cuda)
     hooks = set(re.findall(r"_ZN3c10\w+", (ROOT / "interposer/features/pieces/pytorch.cpp").read_text()))
     pytorch = {f"{name}@@CUVET" for name in hooks}
-    assert dynamic_symbols("--defined-only") == cuda | loader | children | pytorch | {"posix_spawn", "posix_spawnp"}
+    spawn = {"posix_spawn", "posix_spawnp"}
+    assert dynamic_symbols("--defined-only") == cuda | loader | children | pytorch | spawn | {"vfprintf"}
 
 
 def test_needs_only_the_c_library():

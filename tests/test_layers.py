@@ -38,6 +38,7 @@ MAY_INCLUDE = {
         over=["trace"],
     ),
     "interposer/cupti": {"interposer/support"},
+    "interposer/watch": {"interposer/support"},
     **stacked(" ".join(SIDE_LIBRARIES), over=["analyzer/text"]),
     # The parts of the kernel analysis use its small form, and its front door uses them.
     **{folder: set(KERNEL_PARTS) - {folder} for folder in KERNEL_PARTS},

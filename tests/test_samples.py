@@ -3,7 +3,7 @@
 import signal
 
 import pytest
-from harness import BUILD, ROOT, devices_asked_by, expected_findings, needs_gpu, outline, run
+from harness import BUILD, ROOT, devices_asked_by, expected_findings, needs_gpu, options_asked_by, outline, run
 
 SOURCES = sorted(path for path in (ROOT / "samples").glob("*.c*") if "expect:" in path.read_text())
 
@@ -20,7 +20,7 @@ def cases():
 
 @pytest.mark.parametrize(("source", "devices"), list(cases()))
 def test_buggy(source, devices, tmp_path):
-    result = run(tmp_path, BUILD / "samples" / source.stem, devices=devices)
+    result = run(tmp_path, BUILD / "samples" / source.stem, devices=devices, options=options_asked_by(source))
     expected = expected_findings(source)
     assert outline(result.findings) == expected, result.stderr
     has_error = any(severity == "error" for _, _, severity, _, _ in expected)
@@ -30,7 +30,7 @@ def test_buggy(source, devices, tmp_path):
 
 @pytest.mark.parametrize(("source", "devices"), list(cases()))
 def test_fixed(source, devices, tmp_path):
-    result = run(tmp_path, BUILD / "samples" / source.stem, "fixed", devices=devices)
+    result = run(tmp_path, BUILD / "samples" / source.stem, "fixed", devices=devices, options=options_asked_by(source))
     assert outline(result.findings) == [], result.stderr
     assert result.status == 0
     assert result.summary["complete"]

@@ -57,7 +57,9 @@ enum class CallClass : uint8_t {
   kLaunchGraph,
   kCompile,
   kCompiledImage,
-  kCallback,  // not a call: the start of a host function
+  kCallback,        // not a call: the start of a host function
+  kCallbackReturn,  // not a call: its end
+  kHostAccess,      // not a call: the host touched memory that the device may be using
 };
 
 enum class Variant : uint8_t {

@@ -52,6 +52,17 @@ struct FileHeader {
   uint64_t skipped_calls;  // made while the recorder could not serve their thread
 };
 
+// `cuvet run` and `cuvet record` put this in the header's block if the process was killed. It is all zeros otherwise.
+struct LastSighting {
+  static constexpr size_t kOffset = 2048;
+  // Both sealed.
+  uint64_t milliseconds;   // when the process was last seen alive, on the clock of its calls
+  uint64_t has_timed_out;  // 1 if --hang-timeout ended it
+};
+// The reader gives those two as properties, the first in nanoseconds. A running process was last seen just now.
+inline constexpr char kLastSeenProperty[] = "last_seen";
+inline constexpr char kTimedOutProperty[] = "timed_out";
+
 // A packed trace, once decompressed, is this header and then entries, each followed by its bytes.
 inline constexpr char kPackedMagic[8] = {'C', 'U', 'V', 'E', 'T', 'P', 'A', 'K'};
 
@@ -122,6 +133,9 @@ enum class RecordKind : uint8_t {
   kLibraryBegin = 51,
   kLibraryEnd = 52,
   kDigests = 64,  // see digests.h
+  kHostAccess = 72,
+  kRuntimeFailure = 73,
+  kCallbackReturn = 74,
   kPiece = 80,
   // A record of one byte: this bit plus a slot number. The getter in that slot was called again with the same values.
   kGetterAgain = 0x80,
@@ -146,7 +160,8 @@ enum class Library : uint8_t {
   kJitLink = 2,
   kRuntime = 3,
   kCompiler = 4,
-  kGpuLibrary = 5,  // cuBLAS, NCCL and the others of libraries.txt
+  kGpuLibrary = 5,       // cuBLAS, NCCL and the others of libraries.txt
+  kRuntimeByCupti = 32,  // a function of the runtime that CUPTI reported, without its arguments
 };
 
 // What a library call does with an operand. A scratch area is written, but only by kernels that are given its address.
@@ -181,6 +196,9 @@ enum class PieceAction : uint8_t {
 // Set to 0 if the process was recorded with --no-tensors.
 inline constexpr char kTensorsProperty[] = "tensors";
 
+// What the host did to memory that device work may have been using.
+enum class HostAccessKind : uint8_t { kRead = 0, kWrite = 1, kChanged = 2 };
+
 // How the caller found the function.
 enum class Route : uint8_t { kLinked = 0, kDlsym = 1, kProcAddress = 2 };
 
@@ -213,6 +231,7 @@ enum class RemarkKind : uint8_t {
   kCallbackToken = 5,  // what the callback record of this host function will carry
   kHashed = 16,        // 1 if --hash-buffers hashed the memory of this call, 0 if it had to leave it out
   kDigests = 17,       // made by the reader: where a kDigests record lies in the call's storage, as offset << 32 | size
+  kEntered = 32,       // made by the reader: when a failed call of the runtime was entered
 };
 
 enum class GapKind : uint8_t {
@@ -226,6 +245,8 @@ enum class GapKind : uint8_t {
   kCutArgument = 7,          // the subject is the function, an array of which was too long to keep
   kUnseenHandleRelease = 8,  // the program may destroy libraries' handles without that being recorded
   kNoGpuTiming = 16,         // the subject says why
+  kHostNotWatched = 32,      // the same
+  kNoRuntimeCalls = 33,      // the same
 };
 
 }  // namespace cuvet::trace

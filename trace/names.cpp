@@ -46,6 +46,7 @@ std::string result_name(Library library, uint32_t result) {
     case Library::kRuntime: return "cudaErrorCudartUnloading";
     // Only calls that succeed are recorded.
     case Library::kGpuLibrary: return "success";
+    case Library::kRuntimeByCupti: return constant_name("cudaError", result);
     case Library::kCompiler:
       return result > 255 ? "signal " + std::to_string(result >> 8) : "exit status " + std::to_string(result);
     default: return constant_name("CUresult", result);

@@ -150,6 +150,7 @@ void pack_scrubbed(const ChunkedFile& file, const Scrub& scrub, Compressor& out)
   }
   FileHeader header{};
   file.read(0, &header, sizeof header);
+  file.read(LastSighting::kOffset, &start[LastSighting::kOffset], sizeof(LastSighting));
   header.size = Sealed::seal(size += start.size());
   std::memcpy(start.data(), &header, sizeof header);
   out.start_entry(PackedKind::kProcess, size);

@@ -57,6 +57,9 @@ Operation decode_simple(const trace::Call& call, Action& action) {
     case CallClass::kAdvise: return decode_advice(call);
     case CallClass::kHostFunction: return HostFunction{call.remark(trace::RemarkKind::kCallbackToken).value_or(0)};
     case CallClass::kCallback: return HostFunctionStart{call.number(Role::kValue)};
+    case CallClass::kHostAccess:
+      return HostAccess{static_cast<HostAccess::Kind>(call.value(0).number), call.value(1).number, call.value(2).number,
+                        call.value(3).number};
     case CallClass::kRecordEvent:
       return RecordEvent{call.number(Role::kTarget), context_instead_of_stream(call), is_external};
     case CallClass::kWaitEvent:

@@ -245,6 +245,15 @@ struct Marker {
   bool touches_unknown_memory = false;
 };
 
+// The host touched memory that device work may have been using. It is no call.
+struct HostAccess {
+  enum class Kind : uint8_t { kRead, kWrite, kChanged };  // as in the trace
+  Kind kind;
+  uint64_t address;
+  uint64_t size;
+  uint64_t submitted;  // of a source that has changed: when its upload was entered
+};
+
 struct SetContext {};
 
 // Makes synchronous copies and memsets wait for the device, or stops that. With neither an address nor a device it
@@ -369,7 +378,7 @@ using Operation = std::variant<Other, Create, Retain, Destroy, Allocate, Free, T
                                HostFunctionStart, RecordEvent, WaitEvent, Synchronize, ImplicitWait, WaitUnseen, Marker,
                                SetContext, SyncMemoryOperations, PrimaryContext, PeerAccess, SetAccess, SetPool,
                                BeginCapture, EndCapture, UpdateCapture, InspectCapture, Conditional, AddNode, EditNode,
-                               ListNodes, EditEdges, CopyGraph, UploadGraph, LaunchGraph>;
+                               ListNodes, EditEdges, CopyGraph, UploadGraph, LaunchGraph, HostAccess>;
 
 struct Action {
   Operation operation;

@@ -146,6 +146,7 @@ Report check(const trace::Trace& trace, symbols::ProgramFiles& files, const Chec
   std::vector<CheckedProcess> processes = check_processes(trace, files, settings, libraries);
   add_parents_calls(trace, files, processes);
   regrade(processes, settings.rules);
+  hold_meetings(processes);
 
   Report report;
   Summary& summary = report.summary;

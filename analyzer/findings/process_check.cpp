@@ -99,6 +99,7 @@ CheckedProcess check_process(const trace::TraceSource& source, size_t index, sym
   add_analysis_gaps(session, summary);
   summary.remarks.insert(summary.remarks.end(), kernels.remarks().begin(), kernels.remarks().end());
   add_piece_remarks(session.pieces(), definitions, places, summary);
+  checked.peer = peer_of(session.take_notices(), definitions, summary, places);
   checked.candidates = candidates_of(session, trace, summary, places);
   // A pattern is not mistyped just because no finding has its frames.
   if (!libraries.unmatched().empty()) places.resolve_all();

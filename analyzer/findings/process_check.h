@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "analyzer/findings/candidates.h"
+#include "analyzer/findings/peers.h"
 
 namespace cuvet::findings {
 
@@ -15,6 +16,7 @@ struct CheckedProcess {
   uint64_t nonce = 0;
   uint64_t forked_from = 0;  // the parent's nonce
   uint32_t forked_from_stack = 0;
+  PlacedPeer peer;
 };
 
 // `progress` is told now and then how many more bytes have been read.

@@ -98,6 +98,12 @@ void add_gaps(const trace::Definitions& definitions, symbols::ProgramFiles& file
             fmt::format("native stacks have one frame only: {} could not be loaded (install libunwind8)", gap.subject));
         break;
       case trace::GapKind::kNoGpuTiming: summary.remarks.push_back("GPU times are missing: " + gap.subject); break;
+      case trace::GapKind::kHostNotWatched:
+        summary.remarks.push_back("the host's accesses were not all checked: " + gap.subject);
+        break;
+      case trace::GapKind::kNoRuntimeCalls:
+        summary.remarks.push_back("the runtime's calls were not all checked: " + gap.subject);
+        break;
       default: summary.remarks.push_back(fmt::format("gap of a kind that this cuvet does not know: {}", gap.subject));
     }
   }

@@ -1,6 +1,7 @@
 // What the analysis keeps of a kernel, whether it came from PTX or from machine code.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <span>
@@ -53,6 +54,10 @@ class KernelCode {
 
   // The use of the 8-byte word at this offset of the packed arguments.
   [[nodiscard]] WordUse use_of(uint32_t offset) const;
+  // Whether it has a trap or an assertion.
+  [[nodiscard]] bool can_trap() const {
+    return std::ranges::count(content_->program.instructions, Op::kTrap, &Instruction::op) != 0;
+  }
   [[nodiscard]] const std::vector<std::string>& symbols() const { return content_->program.symbols; }
   [[nodiscard]] Footprint footprint(const Launch& launch) const { return find_footprint(content_->program, launch); }
 

@@ -41,6 +41,10 @@ class Model {
 
   ScopePath scopes_of(uint32_t thread) { return scopes_.path_of(thread); }
 
+  // All that a wait for it would cover. Null if it has seen no work.
+  [[nodiscard]] const Clock* clock_of(const Object& stream_or_event) const {
+    return streams_.clock_of(stream_or_event.id);
+  }
   // Whether work in `context` may dereference the block's addresses. True when in doubt.
   [[nodiscard]] bool can_access(const Object& context, const Object& block) const;
   // The call that last changed this thread's current context, if any.

@@ -119,7 +119,7 @@ void Streams::host_function_started(uint64_t token, uint64_t time) {
 }
 
 void Streams::forget(const Object& object) {
-  if (object.kind() == Kind::kEvent) events_.erase(object.id);
+  if (object.kind() == Kind::kEvent || object.kind() == Kind::kMemory) events_.erase(object.id);
   // A green context's entry stays, since its primary context may yet wait for its work.
   if (object.kind() == Kind::kContext) contexts_.erase(object.id);
   const auto stream = object.kind() == Kind::kStream ? streams_.extract(object.id) : decltype(streams_)::node_type{};

@@ -25,6 +25,8 @@ class Streams {
 
   void record(const Object& event, const Clock& clock);
   void wait(Queue& queue, const Object* event, const Site& site);
+  // A kernel can tell the host how far it has come through any block that the host can read.
+  void add_flag_setter(const Object& block, const Clock& clock) { ordering_.join(events_[block.id], clock); }
   void wait_unseen(Queue& queue);
   void record_context(const Object& event, ObjectId context);
   void wait_context(ObjectId context, const Object* event, const Site& site);
@@ -41,6 +43,8 @@ class Streams {
   void host_function_started(uint64_t token, uint64_t time);
 
   void forget(const Object& object);
+
+  [[nodiscard]] const Clock* clock_of(ObjectId stream_or_event) const;
 
  private:
   struct Context {
@@ -66,13 +70,12 @@ class Streams {
 
   Clock work_of(const Context& context);
   void mark_idle(Context& context);
-  [[nodiscard]] const Clock* clock_of(ObjectId stream_or_event) const;
 
   Omissions& omissions_;
   Ordering ordering_;
   std::unordered_map<ObjectId, Context> contexts_;
   std::unordered_map<ObjectId, Stream> streams_;
-  std::unordered_map<ObjectId, Clock> events_;
+  std::unordered_map<ObjectId, Clock> events_;  // and blocks that may hold flags
   std::map<uint64_t, std::pair<Clock, Site>> host_functions_;
   std::vector<Spin> spins_;
 };

@@ -24,6 +24,10 @@ void Model::apply_ordering(const Step& step) {
     return streams_.host_waited_for_context(step.current->work_context(), step.site, step.call->exit);
   if (const auto* start = step.as<HostFunctionStart>())
     return streams_.host_function_started(start->token, step.site.time);
+  // Any read may be the polling of a flag.
+  if (const auto* access = step.as<HostAccess>(); access != nullptr && access->kind == HostAccess::Kind::kRead) {
+    if (const Object* block = objects_.block_at(access->address)) streams_.host_waited(*block, step);
+  }
   const auto* awaited = step.as<WaitEvent>();
   if (awaited != nullptr && awaited->context) {
     return streams_.wait_context(work_context_of(resolve_context(*awaited->context, step)),
@@ -40,6 +44,10 @@ void Model::apply_ordering(const Step& step) {
 
   const Clock& clock = step.queue->clock;
   if (const auto* launch = step.as<Launch>()) {
+    for (const MemoryUse& use : step.memory) {
+      if (use.block != nullptr && (use.block->is_host_memory() || use.block->memory == MemoryKind::kManaged))
+        streams_.add_flag_setter(*use.block, clock);
+    }
     if (launch->start_event != 0) record_event(launch->start_event, step, clock.before(step.epoch));
     if (launch->end_event != 0) record_event(launch->end_event, step, clock);
     return;

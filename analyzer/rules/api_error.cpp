@@ -1,4 +1,8 @@
 // See docs/rules/api-error.md.
+#include <driver_types.h>
+
+#include <algorithm>
+
 #include "analyzer/rules/evidence.h"
 #include "analyzer/rules/retries.h"
 #include "analyzer/text/strings.h"
@@ -12,10 +16,31 @@ constexpr std::array<uint64_t, 3> kMaxBlock = {1024, 1024, 64};
 constexpr uint64_t kMaxThreads = 1024;
 constexpr uint32_t kDefaultSharedBytes = 48 << 10;
 
+bool is_runtime_status(const trace::Call& call) {
+  const std::string& name = call.function->name;
+  // Questions, which include cudaGetLastError and cudaDeviceCanAccessPeer.
+  for (const char* word : {"Get", "Peek", "Query", "CanAccess", "Occupancy"}) {
+    if (name.find(word) != std::string::npos) return true;
+  }
+  constexpr std::array kAnswers = {cudaErrorCudartUnloading,
+                                   cudaErrorNoDevice,
+                                   cudaErrorInsufficientDriver,
+                                   cudaErrorNotReady,
+                                   cudaErrorNotSupported,
+                                   cudaErrorUnsupportedLimit,
+                                   cudaErrorPeerAccessAlreadyEnabled,
+                                   cudaErrorPeerAccessUnsupported,
+                                   cudaErrorSetOnActiveProcess,
+                                   cudaErrorGraphExecUpdateFailure};
+  return is_sticky(call.result) ||
+         std::ranges::any_of(kAnswers, [&](uint32_t answer) { return answer == call.result; });
+}
+
 // Answers, not failures.
 bool is_status(const Step& step) {
   const trace::Function& function = *step.call->function;
   if (function.call_class == trace::CallClass::kProbe || function.call_class == trace::CallClass::kLookUp) return true;
+  if (function.library == trace::Library::kRuntimeByCupti) return is_runtime_status(*step.call);
   if (function.library != trace::Library::kDriver) return false;
   switch (step.call->result) {
     case CUDA_ERROR_NOT_READY:
@@ -106,7 +131,7 @@ class ApiError : public Rule {
   void inspect(const Step& step) override {
     retries_.follow(step);
     has_faulted_ = has_faulted_ || (step.is_refused() && is_sticky(step.call->result));
-    if (!step.is_refused() || is_explained(step) || is_status(step)) return;
+    if (!step.is_refused() || passes_on_refusal(step) || is_explained(step) || is_status(step)) return;
     const ObservationId id = report(step, step.call->result, [&](Observation& observation) {
       observation.claim.subject = result_text(step.site);
       observation.may_be_housekeeping = may_be_housekeeping(model, step);
@@ -126,6 +151,17 @@ class ApiError : public Rule {
   }
 
  private:
+  // Whether the runtime only returns what the driver said during the same call, which has been judged already.
+  bool passes_on_refusal(const Step& step) {
+    uint64_t& last = last_refusals_[step.site.thread];
+    if (const auto entered = step.call->remark(trace::RemarkKind::kEntered)) return last >= *entered;
+    // The runtime looks for functions and for a context as a matter of course.
+    const bool is_routine = step.call->function->call_class == trace::CallClass::kLookUp ||
+                            (step.call->function->is_getter() && step.failed_with(CUDA_ERROR_INVALID_CONTEXT));
+    if (!is_routine) last = step.site.time;
+    return false;
+  }
+
   [[nodiscard]] FailedCall facts_of(const Step& step) const {
     FailedCall failed{Actor(model, step), result_text(step.site), step.failed_with(CUDA_ERROR_OUT_OF_MEMORY),
                       step.failed_with(CUDA_ERROR_NOT_INITIALIZED),
@@ -144,6 +180,7 @@ class ApiError : public Rule {
 
   Retries retries_{reporter};
   bool has_faulted_ = false;
+  std::map<uint32_t, uint64_t> last_refusals_;  // their times, by thread
 };
 
 }  // namespace

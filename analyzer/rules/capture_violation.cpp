@@ -1,4 +1,5 @@
 // See docs/rules/capture-violation.md.
+#include "analyzer/rules/escaped_work.h"
 #include "analyzer/rules/evidence.h"
 
 namespace cuvet::rules {
@@ -46,9 +47,10 @@ struct BrokeCapture {
 
 class CaptureViolation : public Rule {
  public:
-  using Rule::Rule;
+  explicit CaptureViolation(const Setting& setting) : Rule(setting), escaped_(setting) {}
 
   void inspect(const Step& step) override {
+    escaped_.inspect(step);
     const auto& captures = model.graphs().captures();
     if (captures.empty()) broken_by_ = last_failure_ = std::nullopt;
     if (!step.is_refused()) return;
@@ -89,6 +91,7 @@ class CaptureViolation : public Rule {
     if (!broken_by_) broken_by_ = id;
   }
 
+  EscapedWork escaped_;
   std::optional<ObservationId> broken_by_;
   std::optional<ObservationId> last_failure_;
 };

@@ -1,9 +1,12 @@
 // See docs/rules/device-fault.md.
 #include <algorithm>
+#include <functional>
 #include <unordered_set>
 #include <utility>
 
+#include "analyzer/rules/assertion.h"
 #include "analyzer/rules/evidence.h"
+#include "analyzer/text/strings.h"
 #include "trace/names.h"
 
 namespace cuvet::rules {
@@ -13,6 +16,7 @@ using WorkPointer = std::shared_ptr<const model::Work>;
 
 constexpr size_t kMaxSuspects = 8192;
 constexpr size_t kShownSuspects = 5;
+constexpr size_t kMaxFunctionBytes = 120;
 
 bool is_about_an_address(uint32_t result) {
   return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_MISALIGNED_ADDRESS ||
@@ -26,11 +30,34 @@ struct Faulted {
   size_t suspects;
   Actor likeliest;
   bool were_launches_waited_for;
+  std::optional<Assertion> assertion;
+  bool is_kernel_known = false;  // all suspects run the same kernel
   uint64_t failed_calls = 0;
 
   [[nodiscard]] std::string error() const { return trace::result_name(trace::Library::kDriver, result); }
 
+  [[nodiscard]] Words assertion_words() const {
+    Words words{"a device assertion failed",
+                "the assertion guards the kernel's input: check the values that this call gives it, such as indices"};
+    if (suspects != 0)
+      words.message += fmt::format("{} in {}", is_kernel_known ? "" : ", most likely", likeliest.text());
+    if (assertion) {
+      words.message += fmt::format(": `{}`", assertion->condition);
+      words.details.push_back(fmt::format("at {} in {}; first seen in {}", assertion->place,
+                                          text::first_bytes(assertion->function, kMaxFunctionBytes),
+                                          assertion->thread));
+    }
+    if (suspects > 1) {
+      words.details.push_back(
+          fmt::format("{} since the last good wait can have failed it", counted(suspects, "launch")));
+      if (!were_launches_waited_for) words.help += "; run again with --sync-launches to name the one launch";
+    }
+    add_stickiness(words);
+    return words;
+  }
+
   [[nodiscard]] Words words() const {
+    if (result == CUDA_ERROR_ASSERT) return assertion_words();
     Words words{fmt::format("{} faulted with {}", likeliest.text(), error()),
                 "run it under compute-sanitizer to find the line in the kernel"};
     if (suspects == 0) {
@@ -117,10 +144,28 @@ class DeviceFault : public Rule {
     return ranked;
   }
 
+  // Drops the suspects that do not fit, unless that is all of them.
+  template <class Fits>
+  static void narrow(std::vector<WorkPointer>& ranked, Fits fits) {
+    const auto is_fitting = [&](const WorkPointer& work) { return fits(work->launch->kernel); };
+    if (std::ranges::any_of(ranked, is_fitting)) std::erase_if(ranked, std::not_fn(is_fitting));
+  }
+
   void report_fault(const Sighting& sighting) {
-    const std::vector<WorkPointer> ranked = ranked_suspects(sighting);
-    const Faulted facts{sighting.result, ranked.size(),
-                        ranked.empty() ? Actor() : Actor(model, *ranked.front()->launch), sighting.is_own_wait};
+    std::vector<WorkPointer> ranked = ranked_suspects(sighting);
+    const std::optional<Assertion> assertion = Assertion::parse(model.definitions().property("device_assertion"));
+    if (assertion && sighting.result == CUDA_ERROR_ASSERT)
+      narrow(ranked, [&](uint32_t kernel) { return assertion->names_kernel(model.definitions().kernel_name(kernel)); });
+    if (sighting.result == CUDA_ERROR_ASSERT) {
+      narrow(ranked, [&](uint32_t kernel) {
+        const kernels::KernelCode* code = stage.providers().kernels().code_of(kernel);
+        return code == nullptr || code->can_trap();
+      });
+    }
+    Faulted facts{sighting.result, ranked.size(), ranked.empty() ? Actor() : Actor(model, *ranked.front()->launch),
+                  sighting.is_own_wait, assertion};
+    facts.is_kernel_known = std::ranges::all_of(
+        ranked, [&](const WorkPointer& work) { return work->launch->kernel == ranked.front()->launch->kernel; });
     Observation fault = observed(ranked.empty() ? sighting.site : ranked.front()->site, facts);
     fault.claim.subject = facts.error();
     for (size_t i = 0; i < ranked.size() && i < kShownSuspects; ++i) {

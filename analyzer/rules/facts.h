@@ -12,6 +12,7 @@ namespace cuvet::rules {
 enum class Severity : uint8_t { kNote, kWarning, kError };
 
 struct CompilerRun;
+struct Meeting;
 
 struct Words {
   std::string message;
@@ -30,6 +31,7 @@ struct Words {
 //   void merge(const T& other);                 when two stacks or processes become one finding; else the first stands
 //   void add_to_cause(Words& cause) const;      when it is folded under the finding that caused it
 //   void regrade(Severity&, std::span<const CompilerRun> of_all_processes);
+//   void meet(Meeting&);                        to read what other processes have published
 class Facts {
  public:
   Facts() = default;
@@ -52,6 +54,7 @@ class Facts {
   }
   void add_to_cause(Words& cause) const { hooks_->add_to_cause(value_, cause); }
   void regrade(Severity& severity, std::span<const CompilerRun> runs) { hooks_->regrade(value_, severity, runs); }
+  void meet(Meeting& meeting) { hooks_->meet(value_, meeting); }
 
  private:
   struct Hooks {
@@ -59,6 +62,7 @@ class Facts {
     void (*merge)(std::any&, const std::any&);
     void (*add_to_cause)(const std::any&, Words&);
     void (*regrade)(std::any&, Severity&, std::span<const CompilerRun>);
+    void (*meet)(std::any&, Meeting&);
   };
 
   template <class T>
@@ -73,9 +77,13 @@ class Facts {
     static void regrade(std::any& value, Severity& severity, std::span<const CompilerRun> runs) {
       if constexpr (requires { &T::regrade; }) std::any_cast<T&>(value).regrade(severity, runs);
     }
+    static void meet(std::any& value, Meeting& meeting) {
+      if constexpr (requires { &T::meet; }) std::any_cast<T&>(value).meet(meeting);
+    }
   };
   template <class T>
-  static constexpr Hooks kHooks{HooksOf<T>::words, HooksOf<T>::merge, HooksOf<T>::add_to_cause, HooksOf<T>::regrade};
+  static constexpr Hooks kHooks{HooksOf<T>::words, HooksOf<T>::merge, HooksOf<T>::add_to_cause, HooksOf<T>::regrade,
+                                HooksOf<T>::meet};
 
   std::any value_;
   const Hooks* hooks_ = nullptr;

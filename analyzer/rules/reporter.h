@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "analyzer/model/combine.h"
-#include "analyzer/rules/observation.h"
+#include "analyzer/rules/meeting.h"
 #include "analyzer/rules/rules.h"
 
 namespace cuvet::rules {
@@ -61,6 +61,9 @@ class Reporter {
   // The observation that the process ran out of memory, once its rule has concluded.
   std::optional<ObservationId> ran_out_of_memory;
 
+  void publish(std::string topic, Notice notice) { notices_.emplace(std::move(topic), std::move(notice)); }
+  Notices& notices() { return notices_; }
+
   Observation& operator[](ObservationId id) { return observations_[id]; }
   std::deque<Observation>& observations() { return observations_; }
 
@@ -80,6 +83,7 @@ class Reporter {
   };
 
   std::deque<Observation> observations_;
+  Notices notices_;
   std::unordered_map<Key, Seen, HashOfKey> seen_;
   std::map<std::string_view, uint64_t> last_calls_;  // by rule
   std::map<model::ObjectId, Blame> blamed_;

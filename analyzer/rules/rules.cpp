@@ -14,7 +14,9 @@ Make make_device_fault;
 Make make_double_destroy;
 Make make_double_free;
 Make make_growth;
+Make make_hang;
 Make make_host_pointer;
+Make make_host_race;
 Make make_invalid_free;
 Make make_leak;
 Make make_mismatched_free;
@@ -23,6 +25,7 @@ Make make_out_of_bounds;
 Make make_out_of_memory;
 Make make_pageable_copy;
 Make make_repeated_compile;
+Make make_stale_error;
 Make make_stray_context;
 Make make_stream_race;
 Make make_sync_in_loop;
@@ -70,6 +73,11 @@ std::span<const RuleInfo> all_rules() {
       {"stream-race", Severity::kError,
        "Two streams touch the same memory, one writing or freeing it, with no order between them", make_stream_race,
        false},
+      {"host-race", Severity::kError, "The host touches pinned or managed memory that unfinished device work uses",
+       make_host_race, false},
+      {"hang", Severity::kError, "A thread waits for device work that does not finish", make_hang, false},
+      {"stale-error", Severity::kWarning, "A runtime error that was handled comes back after a launch that was fine",
+       make_stale_error, false},
       {"stray-context", Severity::kWarning, "A context is opened on a device where the process does nothing",
        make_stray_context, false},
       {"growth", Severity::kWarning, "Live objects from one call site keep rising through the run", make_growth, false},

@@ -2,6 +2,7 @@
 #include "analyzer/model/pieces.h"
 #include "analyzer/rules/arguments.h"
 #include "analyzer/rules/evidence.h"
+#include "analyzer/rules/shared_blocks.h"
 
 namespace cuvet::rules {
 namespace {
@@ -22,9 +23,14 @@ struct UsedFreed {
 
 class UseAfterFree : public Rule {
  public:
-  explicit UseAfterFree(const Setting& setting) : Rule(setting), pieces_(setting.pieces) {}
+  explicit UseAfterFree(const Setting& setting) : Rule(setting), pieces_(setting.pieces), shared_(setting) {}
+
+  void created(const Object& object) override { shared_.created(object); }
+  void ended(const Object& object) override { shared_.ended(object); }
+  void finish() override { shared_.finish(); }
 
   void inspect(const Step& step) override {
+    shared_.inspect(step);
     for (const MemoryUse& use : step.memory) {
       if (uses_dead_block(step, use) && !use.block->died_of(Death::Cause::kTeardown) &&
           !is_reachable_host_memory(step, use) && pieces_.freed_input(step, use.address) == nullptr)
@@ -52,6 +58,7 @@ class UseAfterFree : public Rule {
   }
 
   const model::Pieces& pieces_;
+  SharedBlocks shared_;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-add_library(cuvet_cupti SHARED library.cpp timing.cpp ../support/loaded_objects.cpp)
+add_library(cuvet_cupti SHARED library.cpp runtime_calls.cpp timing.cpp ../support/loaded_objects.cpp)
 target_include_directories(cuvet_cupti SYSTEM PRIVATE ${CUVET_CUPTI_INCLUDE})
 target_compile_options(cuvet_cupti PRIVATE -fno-exceptions -fno-rtti -fno-threadsafe-statics)
 target_link_libraries(cuvet_cupti PRIVATE cuda::headers Threads::Threads ${CMAKE_DL_LIBS})

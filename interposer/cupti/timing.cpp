@@ -1,11 +1,12 @@
-// libcuvet_cupti.so: gets the GPU's own times from CUPTI's activity API. It is preloaded for --gpu-timing only.
+// libcuvet_cupti.so: gets the GPU's own times from CUPTI's activity API. It is preloaded for --gpu-timing and
+// --runtime-calls only.
 #include <pthread.h>
 #include <unistd.h>
 
 #include <array>
 #include <cstdlib>
 
-#include "interposer/cupti/library.h"
+#include "interposer/cupti/runtime_calls.h"
 #include "interposer/support/text.h"
 #include "interposer/support/timing_link.h"
 
@@ -40,8 +41,9 @@ RecorderLink recorder;
 CUpti_SubscriberHandle subscriber;
 uint64_t clock_offset;
 
-void on_driver_call(void*, CUpti_CallbackDomain, CUpti_CallbackId, const void* data) {
+void on_call(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
   const auto& call = *static_cast<const CUpti_CallbackData*>(data);
+  if (domain == CUPTI_CB_DOMAIN_RUNTIME_API) return on_runtime_call(recorder, id, call);
   if (call.callbackSite != CUPTI_API_ENTER) return;
   const CallTag tag = recorder.current_call();
   Cause& cause = causes[call.correlationId % std::size(causes)];
@@ -100,7 +102,7 @@ void on_buffer_filled(CUcontext context, uint32_t stream, uint8_t* buffer, size_
   std::free(buffer);
   size_t dropped = 0;
   if (cupti.dropped_records(context, stream, &dropped) == CUPTI_SUCCESS && dropped != 0)
-    recorder.note_gap("CUPTI dropped some of them, so the GPU may look more idle than it was");
+    recorder.note_missing_times("CUPTI dropped some of them, so the GPU may look more idle than it was");
 }
 
 // Measures the difference between CUPTI's clock and ours, from the quickest of a few readings. CUPTI could be given our
@@ -118,6 +120,8 @@ CUptiResult measure_clock_offset() {
 }
 
 CUptiResult enable() {
+  if (recorder.wants_runtime_calls) enable_runtime_calls(cupti, subscriber);
+  if (!recorder.wants_times) return CUPTI_SUCCESS;
   for (CUpti_CallbackId id = 1; id < kMaxCallbackId; ++id) {
     const char* text = nullptr;
     if (cupti.callback_name(CUPTI_CB_DOMAIN_DRIVER_API, id, &text) != CUPTI_SUCCESS || text == nullptr) continue;
@@ -133,8 +137,10 @@ CUptiResult enable() {
 }
 
 void release() {
-  for (const CUpti_ActivityKind kind : kKinds) cupti.disable(kind);
-  cupti.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  if (recorder.wants_times) {
+    for (const CUpti_ActivityKind kind : kKinds) cupti.disable(kind);
+    cupti.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  }
   cupti.unsubscribe(subscriber);
 }
 
@@ -159,7 +165,7 @@ void flush_at_exit() {
 bool take_cupti() {
   if (state != State::kNotStarted) return recorder.note_gap(kHeldElsewhere), false;
   if (!load_cupti(cupti)) return recorder.note_gap("libcupti was not found; set CUVET_CUPTI to its path"), false;
-  CUptiResult result = cupti.subscribe(&subscriber, on_driver_call, nullptr);
+  CUptiResult result = cupti.subscribe(&subscriber, on_call, nullptr);
   if (result == CUPTI_SUCCESS) {
     result = enable();
     if (result != CUPTI_SUCCESS) release();
@@ -171,7 +177,7 @@ bool take_cupti() {
     return recorder.note_gap((ShortText() << "CUPTI refused to start, with " << name).c_str()), false;
   }
   // Registered after the driver's own exit handler, and so run before it.
-  std::atexit(flush_at_exit);
+  if (recorder.wants_times) std::atexit(flush_at_exit);
   return true;
 }
 

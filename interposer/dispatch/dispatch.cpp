@@ -22,6 +22,7 @@ using trace::RecordKind;
 void before_real_call(Call& call) {
   call.thread.process().driver.before(call);
   call.thread.process().captures.before(call);
+  call.thread.process().host_uses.before(call);
   jit_log_before(call);
 }
 
@@ -109,6 +110,7 @@ template <bool kMayPoll = true>
   const KeepErrno keep;
   Thread& thread = call.thread;
   Process& process = thread.process();
+  if (status == CUDA_SUCCESS) process.host_uses.after_success(call);
   const uint64_t time = process.clock.now();
   const CallClass call_class = call.function.call_class;
   after_real_call(call, status);
@@ -162,8 +164,8 @@ Call call_of(Thread& thread, const Hook& hook, const Frame& frame) {
   return {{hook, *hook.function, frame, HostMemory(thread.stack, reinterpret_cast<uintptr_t>(&frame))}, thread};
 }
 
-// The short path for launches, copies and event calls. It writes what record() would, but skips the features, since
-// these calls change nothing that they keep track of.
+// The short path for launches, copies and event calls. It writes what record() would, but skips the features that
+// these calls do not concern.
 [[gnu::always_inline]] inline uint64_t record_work(Thread& thread, const Hook& hook, const Frame& frame) {
   const Busy busy(thread);
   Call call = call_of(thread, hook, frame);
@@ -174,6 +176,7 @@ Call call_of(Thread& thread, const Hook& hook, const Frame& frame) {
     if (static_cast<int>(result) != CUDA_SUCCESS) [[unlikely]] {
       write_exit(call, static_cast<int>(result));
     } else {
+      if (hook.kernel_argument == trace::kNoArgument) thread.process().host_uses.after_success(call);
       const uint64_t elapsed = thread.advance_to(thread.process().clock.now());
       if (hook.has_outputs || !thread.lane.append_success(elapsed)) [[unlikely]]
         append_exit(call, CUDA_SUCCESS, elapsed);

@@ -39,20 +39,33 @@ Started start(void* slot) {
   const uint64_t token = pending.token.exchange(0);
   if (Thread* thread = recording_thread()) {
     const Busy busy(*thread);
+    thread->process().host_uses.host_function_starts(*thread, token);
     thread->payload.start().number(thread->advance_to(thread->process().clock.now())).number(token);
     thread->lane.append(trace::RecordKind::kCallback, thread->payload);
   }
   return started;
 }
 
+// The record has a time of its own and leaves the lane's as it is, so a reader that skips it loses nothing.
+void note_return() {
+  const KeepErrno keep;
+  if (Thread* thread = recording_thread()) {
+    const Busy busy(*thread);
+    thread->lane.append(trace::RecordKind::kCallbackReturn,
+                        thread->payload.start().number(thread->process().clock.now()));
+  }
+}
+
 void run_host_function(void* slot) {
   const Started started = start(slot);
   reinterpret_cast<CUhostFn>(started.function)(started.data);
+  note_return();
 }
 
 void run_stream_callback(CUstream stream, CUresult status, void* slot) {
   const Started started = start(slot);
   reinterpret_cast<CUstreamCallback>(started.function)(stream, status, started.data);
+  note_return();
 }
 
 }  // namespace
@@ -74,6 +87,7 @@ WatchedCallback::WatchedCallback(Call& call) : frame_(call.frame) {
       takes_status ? reinterpret_cast<uint64_t>(&run_stream_callback) : reinterpret_cast<uint64_t>(&run_host_function);
   frame_.integers[kDataArgument] = reinterpret_cast<uint64_t>(pending_);
   call.thread.remark(trace::RemarkKind::kCallbackToken, token);
+  call.thread.process().host_uses.host_function_submitted(call, token);
 }
 
 void WatchedCallback::refused() {

@@ -1,5 +1,6 @@
 #include "interposer/features/driver_state.h"
 
+#include "interposer/features/assertions.h"
 #include "interposer/features/gpu_timing.h"
 #include "interposer/features/state.h"
 
@@ -141,6 +142,7 @@ void DriverState::after_primary_context(Call& call) {
 void DriverState::context_ended(Call& call, uint64_t context) {
   call.thread.process().kernels.forget_context(context);
   call.thread.process().captures.context_ended(context);
+  call.thread.process().host_uses.forget_blocks();
   for (auto& stream : live_streams_) stream.store(0, std::memory_order_relaxed);
   context_epoch_.fetch_add(1);
 }
@@ -151,6 +153,7 @@ void DriverState::describe_driver(Call& call) {
   note_initialized(process, call.stack);
   start_gpu_timing(process);
   const Driver& driver = *call.hook.driver;
+  listen_for_assertions(driver);
   void* log_handle = nullptr;
   if (driver.register_log != nullptr) driver.register_log(on_driver_log, nullptr, &log_handle);
   int version = 0;

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "interposer/features/state.h"
+#include "interposer/support/settings.h"
 #include "interposer/support/timing_link.h"
 
 namespace cuvet::interposer {
@@ -13,7 +14,8 @@ const TimingLink* timing_link() {
   return static_cast<const TimingLink*>(first_symbol(kTimingLinkSymbol));
 }
 
-uint64_t now() { return this_process()->clock.now(); }
+// A forked child still gets CUPTI's callbacks, before it has a trace of its own.
+uint64_t now() { return this_process() != nullptr ? this_process()->clock.now() : 0; }
 
 CallTag current_call() {
   const Thread* thread = recording_thread();
@@ -34,14 +36,46 @@ void add_span(const Span& span) {
                       thread->payload.number(static_cast<uint64_t>(span.kind)).number(name));
 }
 
-void note_gap(const char* reason) {
+// The record has a time of its own too, so a reader that skips it loses nothing.
+void add_runtime_failure(const RuntimeFailure& failure) {
+  const KeepErrno keep;
+  Thread* thread = recording_thread();
+  if (thread == nullptr || failure.function >= kRuntimeFunctions) return;
+  const Busy busy(*thread);
+  Process& process = thread->process();
+  const uint64_t time = process.clock.now();
+  // The ids up to kThunkCount belong to hooks.
+  const uint32_t function = kThunkCount + 1 + failure.function;
+  {
+    const Lock lock;
+    Payload& payload = process.definitions.payload(lock).number(function);
+    payload.text({failure.name, std::strcspn(failure.name, "_")}).text(failure.name);
+    payload.number(static_cast<uint64_t>(trace::Library::kRuntimeByCupti)).number(0).number(0).number(0);
+    process.definitions.intern(lock, trace::RecordKind::kFunction, payload);
+  }
+  ucontext_t here;
+  getcontext(&here);
+  const uint32_t stack = stack_id_at(here, *thread, thread->stacks, process.stacks);
+  thread->payload.start().number(time).number(stack).number(function).number(failure.result);
+  thread->lane.append(trace::RecordKind::kRuntimeFailure, thread->payload.number(time - std::min(time, failure.enter)));
+}
+
+template <trace::GapKind kKind>
+void note_missing(const char* what, const char* reason) {
   static const char* last_said;
   Process* process = this_process();
   if (process == nullptr || !process->file.recording()) return;
   const Lock lock;
-  if (reason != last_said) say(lock, (ShortText() << "GPU times are missing: " << reason).view());
+  if (reason != last_said) say(lock, (ShortText() << what << " are missing: " << reason).view());
   last_said = reason;
-  process->definitions.gap(lock, trace::GapKind::kNoGpuTiming, reason);
+  process->definitions.gap(lock, kKind, reason);
+}
+
+void note_missing_times(const char* reason) { note_missing<trace::GapKind::kNoGpuTiming>("GPU times", reason); }
+
+void note_gap(const char* reason) {
+  if (settings().gpu_timing) note_missing_times(reason);
+  if (settings().runtime_calls) note_missing<trace::GapKind::kNoRuntimeCalls>("runtime calls", reason);
 }
 
 }  // namespace
@@ -52,8 +86,10 @@ void start_gpu_timing(Process& process) {
   // NVIDIA's CUPTI needs the private tables of NVIDIA's driver, which the simulator lacks.
   if (std::getenv("CUVET_SIMULATE") != nullptr && std::getenv("CUVET_CUPTI") == nullptr)
     return note_gap("the simulated driver has none");
-  if (link->start({now, current_call, add_span, note_gap}))
-    process.definitions.property(Lock(), trace::kGpuTimingProperty, "1");
+  const Settings& own = settings();
+  const RecorderLink recorder{own.gpu_timing, own.runtime_calls,   now,      current_call,
+                              add_span,       add_runtime_failure, note_gap, note_missing_times};
+  if (link->start(recorder) && own.gpu_timing) process.definitions.property(Lock(), trace::kGpuTimingProperty, "1");
 }
 
 void give_way_if_profiler_asks(const char* name) {

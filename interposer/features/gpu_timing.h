@@ -1,4 +1,5 @@
-// The recorder's side of --gpu-timing. Both functions do nothing unless libcuvet_cupti.so is preloaded too.
+// The recorder's side of --gpu-timing and --runtime-calls. Both functions do nothing unless libcuvet_cupti.so is
+// preloaded too.
 #pragma once
 
 namespace cuvet::interposer {

@@ -44,7 +44,8 @@ Process* make_process(const Lock& lock) {
 
   process->hashes_buffers = own.hash_buffers;
   process->syncs_launches = own.sync_launches;
-  process->follows_work = own.hash_buffers || own.sync_launches;
+  process->follows_work = own.hash_buffers || own.sync_launches || own.watch != nullptr;
+  process->host_uses.start(own.watch);
   process->start(lock);
   if (exit_status) process->write_exit(lock, *exit_status);
   return process;

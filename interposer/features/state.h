@@ -5,6 +5,7 @@
 #include "interposer/features/captures.h"
 #include "interposer/features/driver_state.h"
 #include "interposer/features/fields.h"
+#include "interposer/features/host_uses.h"
 #include "interposer/features/kernels.h"
 #include "interposer/features/library_state.h"
 #include "interposer/features/repeats.h"
@@ -17,6 +18,7 @@ namespace cuvet::interposer {
 struct Process : ProcessWriter {
   DriverState driver;
   Captures captures;
+  HostUses host_uses;
   KernelTable kernels;
   // The ids of images, by the hash of their bytes. Only this ties machine code that is loaded to the PTX it came from.
   Table<uint32_t> images;

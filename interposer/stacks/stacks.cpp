@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "interposer/support/settings.h"
+#include "interposer/support/x86_64_signals.h"
 #include "interposer/writer/blind_spots.h"
 
 namespace cuvet::interposer {
@@ -115,7 +116,7 @@ uint32_t define_stack(const Lock& lock, const StackRequest& request, const Pytho
   writer.note_name();
   const Lock lock;
   if (!has_unwinder) process.definitions.gap(lock, trace::GapKind::kNoUnwinder, kUnwinderLibrary);
-  shared.unwinder.unwind(lock, call.frame, call.memory, stacks.unwound);
+  shared.unwinder.unwind(lock, call.frame, call.frame.caller_stack_pointer(), call.memory, stacks.unwound);
   uint64_t native = unload_count.load();
   for (const NativeFrame& frame : stacks.unwound.frames) native = mix(native, frame.address);
   if (!is_remembered && stacks.unwound.words_suffice) {
@@ -138,6 +139,33 @@ void SharedStacks::forget(ThreadStacks& ended) {
   if (waiter.compare_exchange_strong(expected, nullptr)) waiter_has_launched = false;
   ended.inferred.clear();
   ended.inferred_from = 0;
+}
+
+uint32_t stack_id_at(const ucontext_t& where, ThreadWriter& writer, ThreadStacks& stacks, SharedStacks& shared) {
+  static constexpr Hook kNoHook{};
+  static constexpr trace::FunctionSpec kNoFunction{};
+  const Frame frame = frame_at(where);
+  HookedCall call{kNoHook, kNoFunction, frame, HostMemory(writer.stack, stack_pointer_at(where)),
+                  writer.owner->clock.now()};
+  const Lock lock;
+  Vector<NativeFrame>& frames = stacks.unwound.frames;
+  shared.unwinder.unwind(lock, frame, stack_pointer_at(where), call.memory, stacks.unwound);
+  const std::span<const NativeFrame> all = frames.view();
+  uint64_t native = unload_count.load();
+  frames.clear();
+  for (const NativeFrame& each : all) {
+    const LoadedObject object = frames.empty() ? object_at(each.address) : LoadedObject();
+    const std::string_view name = object ? object.soname() : "";
+    if (name.starts_with("libcuvet") || name.starts_with("libcupti") || name.starts_with("libcuda.so")) continue;
+    frames.push(each);
+    native = mix(native, each.address);
+  }
+  const StackRequest request{call, writer, stacks, shared};
+  const StackKey key = key_of_stack(request, native);
+  if (const uint32_t* id = stacks.ids.find(key.value)) return *id;
+  const uint32_t id = define_stack(lock, request, python_frames(shared.python, stacks, key));
+  stacks.ids.set(key.value, id);
+  return id;
 }
 
 [[gnu::hot, gnu::flatten]] uint32_t stack_id(HookedCall& call, ThreadWriter& writer, ThreadStacks& stacks,

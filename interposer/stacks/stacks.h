@@ -1,6 +1,8 @@
 // Gives each call the id of its stack: native and Python frames, merged in call order.
 #pragma once
 
+#include <ucontext.h>
+
 #include "interposer/stacks/python.h"
 #include "interposer/stacks/remembered.h"
 #include "interposer/writer/hooked_call.h"
@@ -43,5 +45,9 @@ uint32_t stack_id(HookedCall& call, ThreadWriter& writer, ThreadStacks& stacks, 
                   Lookahead& lookahead);
 // The id of a stack that has only the call's Python frames; 0 if there are none.
 uint32_t python_stack_id(HookedCall& call, ThreadWriter& writer, ThreadStacks& stacks, SharedStacks& shared);
+
+// The same for a place that is no hooked call, such as an instruction that faulted. It is slow, since it always
+// unwinds. The frames through which cuvet and CUPTI got there are left out.
+uint32_t stack_id_at(const ucontext_t& where, ThreadWriter& writer, ThreadStacks& stacks, SharedStacks& shared);
 
 }  // namespace cuvet::interposer

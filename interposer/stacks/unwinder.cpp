@@ -36,6 +36,7 @@ std::atomic<Loaded> loaded;
 
 struct Walk {
   const Frame& frame;
+  uintptr_t stack_pointer;
   HostMemory& memory;
   Unwound& out;
   AddressRange constant{};
@@ -71,7 +72,7 @@ int read_memory(unw_addr_space_t, unw_word_t address, unw_word_t* value, int wri
 int read_register(unw_addr_space_t, unw_regnum_t number, unw_word_t* value, int write, void* argument) {
   auto& walk = *static_cast<Walk*>(argument);
   if (write != 0) return -UNW_EINVAL;
-  if (number == Frame::kStackPointerRegister) return *value = walk.frame.caller_stack_pointer(), 0;
+  if (number == Frame::kStackPointerRegister) return *value = walk.stack_pointer, 0;
   const uint64_t* saved = walk.frame.saved_register(number);
   if (saved == nullptr) return -UNW_EBADREG;
   return *value = walk.read_stack(reinterpret_cast<uintptr_t>(saved)), 0;
@@ -123,11 +124,12 @@ bool Unwinder::load() {
   return loaded == Loaded::kYes;
 }
 
-void Unwinder::unwind(const Lock&, const Frame& frame, HostMemory& memory, Unwound& out) {
+void Unwinder::unwind(const Lock&, const Frame& frame, uintptr_t first_stack_pointer, HostMemory& memory,
+                      Unwound& out) {
   out.frames.clear();
   out.words.clear();
   out.words_suffice = memory.live_stack().holds(reinterpret_cast<uintptr_t>(&frame));
-  out.frames.push({frame.return_address - 1, frame.caller_stack_pointer()});
+  out.frames.push({frame.return_address - 1, first_stack_pointer});
   if (loaded != Loaded::kYes) return;
 
   if (space_ == nullptr) {
@@ -145,7 +147,7 @@ void Unwinder::unwind(const Lock&, const Frame& frame, HostMemory& memory, Unwou
     unload_count_ = now;
   }
 
-  Walk walk{frame, memory, out};
+  Walk walk{frame, first_stack_pointer, memory, out};
   unw_cursor_t cursor;
   if (library.start(&cursor, space_, &walk) != 0) return;
   while (out.frames.size() < kMaxFrames && library.step(&cursor) > 0) {

@@ -32,7 +32,7 @@ class Unwinder {
   // Loads libunwind. Do not hold the lock, since this calls the loader.
   static bool load();
 
-  void unwind(const Lock&, const Frame& frame, HostMemory& memory, Unwound& out);
+  void unwind(const Lock&, const Frame& frame, uintptr_t first_stack_pointer, HostMemory& memory, Unwound& out);
 
  private:
   // libunwind allocates this with malloc. It is static because a leak checker does not look into the recorder's own

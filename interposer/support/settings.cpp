@@ -10,6 +10,7 @@
 #include "interposer/support/lock.h"
 #include "interposer/support/text.h"
 #include "interposer/support/timing_link.h"
+#include "interposer/support/watch_link.h"
 
 namespace cuvet::interposer {
 namespace {
@@ -78,11 +79,16 @@ void read_settings() {
   current.hash_buffers = is(option("CUVET_HASH_BUFFERS"), "1");
   current.python_stacks = !is(option("CUVET_PYTHON_STACKS"), "0");
   current.follows_pieces = !is(option("CUVET_TENSORS"), "0");
+  current.gpu_timing = !is(option("CUVET_GPU_TIMING"), "0");
+  current.runtime_calls = is(option("CUVET_RUNTIME_CALLS"), "1");
+  current.watch = static_cast<const WatchLink*>(first_symbol(kWatchLinkSymbol));
   option("CUVET_SIMULATE");
   inherit("LD_LIBRARY_PATH", option("CUVET_SIMULATOR"), true);
   inherit("LD_PRELOAD", current.own_path, true);
   if (const void* timing = first_symbol(kTimingLinkSymbol))
     inherit("LD_PRELOAD", object_at(reinterpret_cast<uintptr_t>(timing)).path(), true);
+  if (current.watch != nullptr)
+    inherit("LD_PRELOAD", object_at(reinterpret_cast<uintptr_t>(current.watch)).path(), true);
   inherit("NVTX_INJECTION64_PATH", current.own_path);
   inherit("ASAN_OPTIONS", "verify_asan_link_order=0", true);
 }

@@ -20,10 +20,13 @@ struct Settings {
   bool hash_buffers;
   bool python_stacks;
   bool follows_pieces;
+  bool gpu_timing;  // both need libcuvet_cupti.so as well
+  bool runtime_calls;
+  const struct WatchLink* watch;  // null unless libcuvet_watch.so is preloaded
   const char* own_path;
   uint64_t stderr_device;  // what standard error was at the start
   uint64_t stderr_inode;
-  Inherited inherited[16];
+  Inherited inherited[24];
 };
 
 const Settings& settings();

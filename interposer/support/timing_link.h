@@ -23,11 +23,25 @@ struct Span {
   const char* name;
 };
 
+// CUPTI numbers the runtime's functions, and a newer one has more of them than this build's header.
+inline constexpr uint32_t kRuntimeFunctions = 1024;
+
+struct RuntimeFailure {
+  uint32_t function;
+  const char* name;
+  uint32_t result;
+  uint64_t enter;
+};
+
 struct RecorderLink {
+  bool wants_times;
+  bool wants_runtime_calls;
   uint64_t (*now)();
   CallTag (*current_call)();
   void (*add_span)(const Span&);
-  void (*note_gap)(const char* reason);
+  void (*add_runtime_failure)(const RuntimeFailure&);
+  void (*note_gap)(const char* reason);  // in all that is wanted
+  void (*note_missing_times)(const char* reason);
 };
 
 struct TimingLink {

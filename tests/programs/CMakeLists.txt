@@ -23,7 +23,7 @@ function(library name source)
 endfunction()
 
 foreach(name abi_versions asks_often bad_pointers busy closes_descriptors crowd deep_bind dies errno_kept fork_handlers
-    forks forks_while_busy hangs leaks marks parameters routes small_stack spins starts_child threads)
+    forks forks_while_busy hangs leaks marks parameters routes small_stack spins starts_child threads watched)
   program(${name} ${name}.c cuda::driver)
 endforeach()
 foreach(name look_ups loads_plugins other_namespace versioned_look_ups)

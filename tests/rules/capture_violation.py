@@ -58,3 +58,41 @@ def legal_calls():
     graph = end_capture(s)
     for _ in range(3):
         cu.GraphLaunch(graph, s)
+
+
+ESCAPES = {
+    "kernel": lambda made, used: launch("copy", made, used),  # expect: error capture-violation
+    "copy": lambda made, used: cu.MemcpyDtoDAsync(used, made, 64, 0),  # expect: error capture-violation
+    "first_kernel": lambda made, used: launch("copy", alloc(), used),  # expect: warning capture-violation
+    "memset": lambda made, used: cu.MemsetD8Async(made, 0, 64, 0),  # expect: warning capture-violation
+}
+
+
+@scenario(cases=ESCAPES, says=["missing from every replay"])
+def work_escapes(case):
+    s, made, used = stream(), alloc(), alloc()
+    cu.StreamBeginCapture(s, 2)
+    launch("write", made, on=s)
+    ESCAPES[case](made, used)
+    launch("read", used, on=s)
+    graph = end_capture(s)
+    for _ in range(3):
+        cu.GraphLaunch(graph, 0)
+
+
+@scenario()
+def independent_work_beside_a_capture():
+    context, s, side = cu.CtxGetCurrent(OUT), stream(), stream()
+    weights, table, constants, result, other = (alloc() for _ in range(5))
+    cu.StreamBeginCapture(s, 2)
+    launch("copy", weights, result, on=s)
+    launch("copy", weights, other, on=side)
+    launch("write", result + 2048, on=side)
+    cu.MemcpyDtoDAsync(table, other, 64, side)
+    launch("write", constants, on=side)
+    in_thread(lambda: (cu.CtxSetCurrent(context), launch("read", result, on=side)))
+    launch("read", table, on=s)
+    launch("read", constants, on=s)
+    graph = end_capture(s)
+    launch("read", result, on=side)
+    cu.GraphLaunch(graph, side)

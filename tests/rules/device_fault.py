@@ -2,7 +2,7 @@
 
 import sys
 
-from driver import MIB, OUT, alloc, attempt, cu, end_capture, launch, stream
+from driver import MIB, OUT, PTX, alloc, attempt, cu, end_capture, kernel, launch, stream
 from scenario import scenario
 
 
@@ -78,3 +78,19 @@ def an_ignored_argument_explains_nothing():
     launch("ignore", data)
     launch("write", 0)  # expect: error device-fault
     assert attempt.CtxSynchronize() == 700
+
+
+def asserting_kernel(name):
+    declaration = b".extern .func __assertfail();\n.visible .entry " + name + b"()"
+    source = PTX.replace(b".visible .entry crash()", declaration).replace(b"  trap;", b"  call.uni __assertfail, ();")
+    return kernel(name.decode(), cu.ModuleLoadData(OUT, source))
+
+
+# A lambda's message does not say which kernel it is in.
+@scenario(cases=["look_up", "operator"], says=["a device assertion failed in kernel", ": `false`", "at simulated.cu:1"])
+def a_failed_assertion_names_its_kernel(case):
+    data = alloc()
+    launch(asserting_kernel(case.encode()))  # expect: error device-fault
+    for _ in range(6):
+        launch("write" if case == "operator" else "crash", *([data] if case == "operator" else []))
+    assert attempt.CtxSynchronize() == 710

@@ -1,7 +1,9 @@
 // Just enough of CUPTI. It takes one subscriber, has a clock of its own, and claims that a kernel ran in the first
-// quarter of every millisecond, or with STAND_IN_CUPTI_BUSY in the first nine tenths.
+// quarter of every millisecond, or with STAND_IN_CUPTI_BUSY in the first nine tenths. It also stands in for the CUDA
+// runtime, whose calls it reports.
 #include <cupti.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 static const uint64_t kMillisecond = 1000000;
@@ -10,6 +12,29 @@ static uint64_t reported_until;
 static CUpti_BuffersCallbackRequestFunc request;
 static CUpti_BuffersCallbackCompleteFunc complete;
 
+static CUpti_CallbackFunc subscriber;
+
+enum { kRuntimeFunctions = 8 };
+static const char* const kRuntimeNames[kRuntimeFunctions] = {
+    NULL,       "cudaMalloc",        "cudaSetDevice", "cudaLaunchKernel", "cudaGetLastError", "cudaPeekAtLastError",
+    "cudaFree", "cudaGetDeviceCount"};
+static uint32_t is_enabled[kRuntimeFunctions];
+
+// Plays a call of the runtime that runs `body`, unless that is null, and returns `result`.
+void play_runtime_call(const char* name, int result, void (*body)(void*)) {
+  uint32_t id = 1;
+  while (strcmp(kRuntimeNames[id], name) != 0) ++id;
+  uint64_t correlation = 0;
+  CUpti_CallbackData call = {.callbackSite = CUPTI_API_ENTER,
+                             .functionName = name,
+                             .functionReturnValue = &result,
+                             .correlationData = &correlation};
+  if (is_subscribed && is_enabled[id]) subscriber(NULL, CUPTI_CB_DOMAIN_RUNTIME_API, id, &call);
+  if (body != NULL) body(NULL);
+  call.callbackSite = CUPTI_API_EXIT;
+  if (is_subscribed && is_enabled[id]) subscriber(NULL, CUPTI_CB_DOMAIN_RUNTIME_API, id, &call);
+}
+
 static uint64_t now(void) {
   struct timespec time;
   clock_gettime(CLOCK_MONOTONIC, &time);
@@ -17,9 +42,10 @@ static uint64_t now(void) {
 }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback, void* data) {
-  (void)handle, (void)callback, (void)data;
+  (void)handle, (void)data;
   if (is_subscribed || getenv("STAND_IN_CUPTI_HELD") != NULL) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
   is_subscribed = 1;
+  subscriber = callback;
   reported_until = now();
   return CUPTI_SUCCESS;
 }
@@ -74,10 +100,13 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) { return CUPTI_SUCCESS;
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) { return CUPTI_SUCCESS; }
 CUptiResult cuptiGetResultString(CUptiResult result, const char** text) { return CUPTI_ERROR_INVALID_PARAMETER; }
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char** name) {
-  return CUPTI_ERROR_INVALID_PARAMETER;
+  if (domain != CUPTI_CB_DOMAIN_RUNTIME_API || id >= kRuntimeFunctions) return CUPTI_ERROR_INVALID_PARAMETER;
+  *name = kRuntimeNames[id];
+  return CUPTI_SUCCESS;
 }
 CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain,
                                 CUpti_CallbackId id) {
+  is_enabled[id] = enable;
   return CUPTI_SUCCESS;
 }
 CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream, size_t* dropped) {

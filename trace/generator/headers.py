@@ -151,6 +151,9 @@ def parse_types(text: str, toolkit: Toolkit) -> None:
             toolkit.enums[name[1]] = re.findall(r"(?:^|,)\s*([A-Za-z_]\w*)", body)
         else:
             toolkit.structs[name[1]] = top_level_members(body) if match[1] == "struct" else []
+    # Of the runtime's types, only its results have to be named.
+    for body in re.findall(r"enum\s+(?:__attribute__\(\(\w+\)\)\s*)?cudaError\s*\{([^}]*)\}", text):
+        toolkit.enums["cudaError"] = re.findall(r"\bcuda\w+", body)
     # A few structs are declared first and named afterwards.
     for tag, alias in re.findall(r"typedef\s+struct\s+(\w+)\s+(CU\w+)\s*;", text):
         if re.search(rf"struct\s+{tag}\s*\{{", text):

@@ -39,7 +39,8 @@ Function read_function(Cursor& in) {
     field.encoding = static_cast<Encoding>(in.number_up_to(static_cast<uint64_t>(Encoding::kArguments)));
     field.is_output = in.number() != 0;
   }
-  apply_overlay(function);
+  function.role_fields.fill(kNoField);
+  if (function.library != Library::kRuntimeByCupti) apply_overlay(function);
   return function;
 }
 

@@ -44,6 +44,27 @@ const Function& callback_function() {
   return function;
 }
 
+const Function& callback_return_function() {
+  static const Function function = [] {
+    Function end{.name = "host function returns", .call_class = CallClass::kCallbackReturn};
+    end.role_fields.fill(kNoField);
+    return end;
+  }();
+  return function;
+}
+
+const Function& host_access_function(HostAccessKind kind) {
+  const auto named = [](const char* name) {
+    Function access{.name = name, .call_class = CallClass::kHostAccess};
+    for (const char* field : {"kind", "address", "size", "submitted"})
+      access.fields.push_back({field, "", Encoding::kUnsigned, false});
+    access.role_fields.fill(kNoField);
+    return access;
+  };
+  static const std::array functions = {named("host read"), named("host write"), named("host change")};
+  return functions[static_cast<size_t>(kind)];
+}
+
 }  // namespace
 
 Item LaneReader::advance() {
@@ -253,6 +274,13 @@ std::optional<Item> LaneReader::read_record(RecordKind kind, Cursor in) {
       return emit(call);
     }
     case RecordKind::kPiece: return read_piece(in);
+    case RecordKind::kCallbackReturn: {
+      Call& call = start_lone_call(callback_return_function(), in.number_up_to(kMaxTime), 0);
+      call.count = 0;
+      return emit(call);
+    }
+    case RecordKind::kHostAccess: return read_host_access(in);
+    case RecordKind::kRuntimeFailure: return read_runtime_failure(in);
     case RecordKind::kRangeBegin:
     case RecordKind::kRangeEnd: return read_range_edge(kind == RecordKind::kRangeBegin, in);
     case RecordKind::kLibraryBegin:
@@ -273,6 +301,38 @@ Item LaneReader::read_library_edge(bool begins, Cursor in) {
     library_calls_.end();
   }
   return Item::kScopeEdge;
+}
+
+// For a call that is all in one record, with a time of its own.
+Call& LaneReader::start_lone_call(const Function& function, uint64_t time, uint32_t stack) {
+  Call& call = push_call();
+  --depth_;
+  start_call(call, function);
+  call.enter = call.exit = time;
+  call.stack = stack;
+  return call;
+}
+
+Item LaneReader::read_host_access(Cursor in) {
+  const uint64_t time = in.number_up_to(kMaxTime);
+  const uint32_t stack = in.id();
+  const uint64_t kind = in.number_up_to(static_cast<uint64_t>(HostAccessKind::kChanged));
+  Call& call = start_lone_call(host_access_function(static_cast<HostAccessKind>(kind)), time, stack);
+  call.count = 0;
+  call.values = {{kind}, {in.number()}, {in.number()}, {in.number()}};
+  return emit(call);
+}
+
+// It is placed where it returned, after the driver calls that it made.
+Item LaneReader::read_runtime_failure(Cursor in) {
+  const uint64_t time = in.number_up_to(kMaxTime);
+  const uint32_t stack = in.id();
+  const Function& failed = function(in.number());
+  if (failed.library != Library::kRuntimeByCupti) throw Damage{};
+  Call& call = start_lone_call(failed, time, stack);
+  call.result = in.id();
+  call.remarks.push_back({RemarkKind::kEntered, time - in.number_up_to(time)});
+  return emit(call);
 }
 
 Item LaneReader::read_range_edge(bool begins, Cursor in) {

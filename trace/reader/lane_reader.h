@@ -41,6 +41,9 @@ class LaneReader {
   Item read_range_edge(bool begins, Cursor in);
   Item read_library_edge(bool begins, Cursor in);
   Item read_piece(Cursor in);
+  Item read_host_access(Cursor in);
+  Item read_runtime_failure(Cursor in);
+  Call& start_lone_call(const Function& function, uint64_t time, uint32_t stack);
   Item finish();
   Item give_up();
   bool next_chunk();

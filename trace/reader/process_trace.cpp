@@ -1,44 +1,8 @@
 #include "trace/reader/process_trace.h"
 
-#include <ctime>
-#include <fstream>
-#include <sstream>
+#include "trace/reader/proc.h"
 
 namespace cuvet::trace {
-namespace {
-
-uint64_t monotonic_now() {
-  timespec time{};
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return static_cast<uint64_t>(time.tv_sec * 1'000'000'000 + time.tv_nsec);
-}
-
-std::string contents_of(const std::string& path) {
-  std::ostringstream text;
-  text << std::ifstream(path).rdbuf();
-  return text.str();
-}
-
-// A field of /proc/PID/stat, by its number in proc(5).
-std::string stat_field(std::string_view stat, int number) {
-  std::istringstream fields{std::string(stat.substr(stat.rfind(')') + 1))};
-  std::string field;
-  for (int i = 3; i <= number; ++i) {
-    if (!(fields >> field)) return {};
-  }
-  return field;
-}
-
-bool is_running(const Definitions& definitions) {
-  constexpr int kState = 3;
-  constexpr int kStartTime = 22;
-  if (definitions.property("boot") != contents_of("/proc/sys/kernel/random/boot_id")) return false;
-  const std::string now = contents_of("/proc/" + std::to_string(definitions.number_property("pid")) + "/stat");
-  return !now.empty() && stat_field(now, kState) != "Z" &&
-         stat_field(now, kStartTime) == stat_field(definitions.property("stat"), kStartTime);
-}
-
-}  // namespace
 
 // The chunks are measured before the definitions are read. A running process defines each thing before it uses it, so
 // every call that is read then has its definitions.
@@ -54,6 +18,20 @@ ProcessTrace::ProcessTrace(const TraceSource& source) : opened_at_(monotonic_now
     file_.health().is_damaged = !file_.health().is_cut_off;
   }
   if (health().ending == Ending::kNotSeen && !source.container && is_running(definitions_)) running_at_ = opened_at_;
+  note_last_sighting();
+}
+
+void ProcessTrace::note_last_sighting() {
+  LastSighting sighting{};
+  file_.read(LastSighting::kOffset, &sighting, sizeof sighting);
+  // If calls are missing at the end, a wait that seems unfinished may have returned long ago.
+  if (!health().is_whole()) return;
+  if (running_at_) {
+    definitions_.properties[kLastSeenProperty] = std::to_string(*running_at_);
+  } else if (Sealed::intact(sighting.milliseconds) && Sealed::intact(sighting.has_timed_out)) {
+    definitions_.properties[kLastSeenProperty] = std::to_string(Sealed::value_of(sighting.milliseconds) * 1'000'000);
+    definitions_.properties[kTimedOutProperty] = std::to_string(Sealed::value_of(sighting.has_timed_out));
+  }
 }
 
 void ProcessTrace::read_definitions() {

@@ -38,6 +38,7 @@ class ProcessTrace {
  private:
   friend class LaneReader;
   void read_definitions();
+  void note_last_sighting();
 
   uint64_t opened_at_;
   ChunkedFile file_;

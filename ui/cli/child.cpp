@@ -24,11 +24,18 @@ std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
   return pointers;
 }
 
-int wait_passing_signals(pid_t child, const sigset_t& signals) {
+int wait_passing_signals(pid_t child, const sigset_t& signals, Supervisor& supervisor) {
   int status = 0;
+  auto next_look = std::chrono::steady_clock::now() + supervisor.interval();
+  // It is always less than a second.
+  const timespec interval{0, supervisor.interval().count()};
   while (waitpid(child, &status, WNOHANG) == 0) {
+    if (std::chrono::steady_clock::now() >= next_look) {
+      supervisor.look(child);
+      next_look = std::chrono::steady_clock::now() + supervisor.interval();
+    }
     siginfo_t info{};
-    const int signal = sigwaitinfo(&signals, &info);
+    const int signal = sigtimedwait(&signals, &info, &interval);
     // The terminal signals the whole process group, so forwarding its signals would deliver them twice. The exception
     // is a hang-up, which goes only to the session's leader.
     const bool child_has_it =
@@ -40,7 +47,8 @@ int wait_passing_signals(pid_t child, const sigset_t& signals) {
 
 }  // namespace
 
-Ended run_child(const std::vector<std::string>& command, const std::vector<std::string>& environment) {
+Ended run_child(const std::vector<std::string>& command, const std::vector<std::string>& environment,
+                Supervisor& supervisor) {
   const std::vector<char*> arguments = pointers_to(command);
   const std::vector<char*> variables = pointers_to(environment);
   sigset_t signals;
@@ -65,13 +73,15 @@ Ended run_child(const std::vector<std::string>& command, const std::vector<std::
   close(failure[1]);
   const bool has_failed = read(failure[0], &error, sizeof error) > 0;
   close(failure[0]);
-  const int status = wait_passing_signals(child, signals);
+  const int status = wait_passing_signals(child, signals, supervisor);
+  supervisor.finish();
 
   // Discard pending signals, which were meant for the program. Only a later one should stop cuvet's report.
   for (const timespec no_wait{}; sigtimedwait(&signals, nullptr, &no_wait) > 0;) {
   }
   sigprocmask(SIG_SETMASK, &before, nullptr);
   if (has_failed) throw trace::Error(fmt::format("cannot run {}: {}", command[0], std::strerror(error)));
+  if (supervisor.has_ended_program()) return {.status = 1, .has_hung = true};
   return WIFSIGNALED(status) ? Ended{128 + WTERMSIG(status), WTERMSIG(status)} : Ended{WEXITSTATUS(status)};
 }
 

@@ -48,10 +48,13 @@ void append_to(Environment& environment, const std::string& name, const std::str
   if (list.find(piece) == std::string::npos) list += (list.empty() ? "" : ":") + piece;
 }
 
-void add_gpu_timing(Environment& environment, const std::string& library) {
-  std::error_code ignored;
-  if (fs::exists(library, ignored)) return append_to(environment, "LD_PRELOAD", library);
-  say("GPU times are missing: this cuvet was built without CUPTI's header");
+void add_cupti(Environment& environment, const std::string& library, bool gpu_timing, bool runtime_calls) {
+  if (std::error_code ignored; !fs::exists(library, ignored))
+    return say(fmt::format("{} are missing: this cuvet was built without CUPTI's header",
+                           gpu_timing ? "GPU times" : "runtime calls"));
+  append_to(environment, "LD_PRELOAD", library);
+  if (runtime_calls) environment["CUVET_RUNTIME_CALLS"] = "1";
+  if (!gpu_timing) environment["CUVET_GPU_TIMING"] = "0";
 }
 
 void turn_pools_off(Environment& environment) {
@@ -94,6 +97,8 @@ Recording::Recording(Arguments& arguments) {
                    "Run on the simulated driver with N devices");
   arguments.flag("--sync-launches", sync_launches_, "Wait after each launch, so that a fault names its kernel");
   arguments.flag("--gpu-timing", gpu_timing_, "Record when kernels and copies really ran, through CUPTI");
+  arguments.flag("--watch-host", watch_host_, "Catch the host's reads and writes of memory that the device is using");
+  arguments.flag("--runtime-calls", runtime_calls_, "Also record the CUDA runtime's failed calls, through CUPTI");
   arguments.flag("--hash-buffers", hash_buffers_, "Record digests of each launch's memory, for `cuvet diff`");
   arguments.flag("--no-tensors", no_tensors_, "Do not follow the tensors inside caching allocators");
   arguments.flag("--no-pools", no_pools_, "Turn off the caching allocators of PyTorch, JAX and CuPy");
@@ -112,7 +117,12 @@ Environment Recording::environment(const TraceDirectory& directory) const {
   append_to(environment, "LD_PRELOAD", libraries + "/libcuvet.so");
   // If another tool has set this variable, leave it. The recorder then intercepts that tool's library.
   environment.try_emplace("NVTX_INJECTION64_PATH", libraries + "/libcuvet.so");
-  if (gpu_timing_) add_gpu_timing(environment, libraries + "/cuvet/libcuvet_cupti.so");
+  if (gpu_timing_ || runtime_calls_)
+    add_cupti(environment, libraries + "/cuvet/libcuvet_cupti.so", gpu_timing_, runtime_calls_);
+  if (watch_host_) {
+    own_library("cuvet/libcuvet_watch.so");
+    append_to(environment, "LD_PRELOAD", libraries + "/cuvet/libcuvet_watch.so");
+  }
   append_to(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
   environment["CUVET_TRACE"] = directory.path();
   environment["CUVET_RUN"] = directory.run();
@@ -133,10 +143,13 @@ Environment Recording::environment(const TraceDirectory& directory) const {
   return environment;
 }
 
-Ended Recording::record(const TraceDirectory& directory) const {
+Ended Recording::record(const TraceDirectory& directory, double hang_seconds) const {
   std::vector<std::string> entries;
   for (const auto& [name, value] : environment(directory)) entries.push_back(fmt::format("{}={}", name, value));
-  const Ended ended = run_child(command_, entries);
+  Supervisor supervisor(directory, hang_seconds);
+  const Ended ended = run_child(command_, entries, supervisor);
+  if (ended.has_hung)
+    say(fmt::format("{} was ended after waiting {} s with no progress", command_.front(), hang_seconds));
   if (ended.signal != 0)
     say(fmt::format("{} was killed by signal {} ({})", command_.front(), ended.signal, strsignal(ended.signal)));
   return ended;

@@ -14,8 +14,8 @@ class Recording {
   explicit Recording(Arguments& arguments);
 
   [[nodiscard]] const std::string& directory_pattern() const { return directory_; }
-  // Runs the program, and says so if a signal killed it.
-  Ended record(const TraceDirectory& directory) const;
+  // Runs the program, and says so if a signal killed it. It is ended if it hangs for `hang_seconds`, unless that is 0.
+  Ended record(const TraceDirectory& directory, double hang_seconds = 0) const;
   // Returns a message that explains why nothing was recorded.
   [[nodiscard]] std::string nothing_recorded() const;
 
@@ -28,6 +28,8 @@ class Recording {
   uint64_t max_trace_size_ = 0;
   bool sync_launches_ = false;
   bool gpu_timing_ = false;
+  bool runtime_calls_ = false;
+  bool watch_host_ = false;
   bool hash_buffers_ = false;
   bool no_pools_ = false;
   bool no_tensors_ = false;

@@ -9,12 +9,18 @@
 namespace cuvet::cli {
 
 int run_command(Arguments& arguments) {
+  // No argument can hold a zero byte, so even an empty value is told from none.
+  const std::string kNoTimeout(1, '\0');
   Recording recording(arguments);
   Checking checking(arguments);
+  std::string hang_timeout = kNoTimeout;
+  arguments.text("--hang-timeout", "SECONDS", hang_timeout,
+                 "Explain and end a program that has waited this long with no progress");
   arguments.parse();
+  const double hang_seconds = hang_timeout == kNoTimeout ? 0 : hang_seconds_in(hang_timeout);
   TraceDirectory directory(recording.directory_pattern());
   checking.prepare(Standard::kError);
-  const Ended ended = recording.record(directory);
+  const Ended ended = recording.record(directory, hang_seconds);
   directory.finish();
 
   bool is_worth_keeping = true;

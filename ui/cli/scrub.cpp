@@ -65,7 +65,7 @@ std::string Scrubber::path(std::string_view text) {
 
 std::string Scrubber::scrub(std::string_view key, std::string_view text) {
   if (key.empty()) return path(text);
-  if (key == "image") return mask_paths(text);
+  if (key == "image" || key == "device_assertion") return mask_paths(text);
   if (key == "host") return fmt::format("host{}", number_of(key, text));
   if (key == "uuid") return std::string(15, '\0') + static_cast<char>(number_of(key, text));
   if (key == "boot" || key == "stat" || (key == "visible_devices" && text.find('-') != std::string_view::npos))
