@@ -16,7 +16,7 @@ add_custom_target(cuvet_manual ALL DEPENDS ${man_page} ${completion})
 
 # This target builds everything that is installed, and no samples or tests.
 add_custom_target(cuvet_product)
-add_dependencies(cuvet_product cuvet_manual cuvet_interposer cuvet_watch cuvet_simulator)
+add_dependencies(cuvet_product cuvet_manual cuvet_interposer cuvet_watch cuvet_simulator cuvet_split)
 if(TARGET cuvet_cupti)
   add_dependencies(cuvet_product cuvet_cupti)
 endif()

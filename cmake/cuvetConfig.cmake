@@ -1,8 +1,9 @@
 # find_package(cuvet) gives the program as the target cuvet::cuvet, and this function:
 #
 #   cuvet_add_test(NAME name COMMAND program-or-target [args...]
-#                  [SIMULATE devices] [BASELINE file] [SUPPRESSIONS files...] [FAIL_ON error|warning|never]
-#                  [REPORTS formats...] [OPTIONS cuvet-options...] [WORKING_DIRECTORY folder])
+#                  [SIMULATE devices | SPLIT_GPU devices] [BASELINE file] [SUPPRESSIONS files...]
+#                  [FAIL_ON error|warning|never] [REPORTS formats...] [OPTIONS cuvet-options...]
+#                  [WORKING_DIRECTORY folder])
 #
 # It adds a test with the label `cuvet`. Relative BASELINE and SUPPRESSIONS are below the current source folder.
 # REPORTS go to CUVET_REPORT_DIR, which is cuvet-reports in the top build folder unless it is set.
@@ -26,7 +27,7 @@ if(NOT TARGET cuvet::cuvet)
 endif()
 
 function(cuvet_add_test)
-  cmake_parse_arguments(PARSE_ARGV 0 arg "" "NAME;SIMULATE;BASELINE;FAIL_ON;WORKING_DIRECTORY"
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "NAME;SIMULATE;SPLIT_GPU;BASELINE;FAIL_ON;WORKING_DIRECTORY"
                         "COMMAND;SUPPRESSIONS;REPORTS;OPTIONS")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "cuvet_add_test: unexpected arguments: ${arg_UNPARSED_ARGUMENTS}")
@@ -38,6 +39,12 @@ function(cuvet_add_test)
   set(options "")
   if(DEFINED arg_SIMULATE)
     list(APPEND options --simulate "${arg_SIMULATE}")
+  endif()
+  if(DEFINED arg_SPLIT_GPU)
+    if(DEFINED arg_SIMULATE)
+      message(FATAL_ERROR "cuvet_add_test: SPLIT_GPU needs a real GPU, so it cannot be combined with SIMULATE")
+    endif()
+    list(APPEND options --split-gpu "${arg_SPLIT_GPU}")
   endif()
   if(DEFINED arg_FAIL_ON)
     list(APPEND options --fail-on "${arg_FAIL_ON}")

@@ -26,6 +26,7 @@ set_target_properties(cuvet_interposer PROPERTIES
   VISIBILITY_INLINES_HIDDEN ON)
 
 add_subdirectory(watch)
+add_subdirectory(split)
 if(CUVET_CUPTI_INCLUDE)
   add_subdirectory(cupti)
 endif()

@@ -11,8 +11,10 @@ from pathlib import Path
 
 import trace_format as form
 from harness import BUILD, CUVET, FRAMEWORKS, PROGRAM_SOURCES, ROOT, TRACES, options_asked_by, succeed
+from split.test_programs import built
 from test_frameworks import compiled
 
+SPLIT = ["--split-gpu", "2"]
 HASHED = ["--hash-buffers"]
 COMPILES = PROGRAM_SOURCES / "python/compiles.py"
 TRAINING = PROGRAM_SOURCES / "python/diff_training.py"
@@ -25,6 +27,7 @@ RECIPES = {
     "grid_mistakes_fixed": ([], GRID_MISTAKES, ["fixed"]),
     "grid_mistakes_machine_code": ([], GRID_MISTAKES, []),
     "grid_mistakes_machine_code_fixed": ([], GRID_MISTAKES, ["fixed"]),
+    **{source.stem: (SPLIT, source, []) for source in sorted((ROOT / "tests/split").glob("*/split_*"))},
     "torch_gpu_timing": (["--gpu-timing"], ROOT / "tests/timing/torch_ranges.py", []),
     "diff_training_1": (HASHED, TRAINING, []),
     "diff_training_2": (HASHED, TRAINING, []),
@@ -43,7 +46,7 @@ RECIPES = {
     "diff_jit_undefined_symbol": ([], COMPILES, ["undefined_symbol"]),
 }
 # cuFFT, cuDNN or cuSOLVER load kernels in these programs, and NVIDIA's code must not enter the repository.
-WITH_NVIDIA_CODE = {"cupy_ops", "jax_train", "torch_linalg"}
+WITH_NVIDIA_CODE = {"cupy_ops", "jax_train", "split_train", "torch_linalg"}
 WITH_NVIDIA_CODE |= {"library_calls", "library_handles", "torch_library_races", "torch_library_streams"}
 # Nor must what the analysis makes of their machine code.
 NVIDIA_LIBRARY = re.compile(rb"/lib(cublas|cudnn|cufft|curand|cusolver|cusparse|nccl)[^/]*$")
@@ -86,6 +89,8 @@ def without_images(file, is_dropped=lambda image, modules: True):
 def command_for(program, scratch, flags):
     if program.suffix == ".py":
         return [sys.executable, program]
+    if program.stem.startswith("split_"):
+        return [built(program, scratch)]
     return [compiled(program, scratch, *flags) if program.suffix == ".cu" else program]
 
 

@@ -21,6 +21,9 @@ target_link_libraries(app "${DRIVER}")
 cuvet_add_test(NAME suppressed COMMAND app "two words" "" "a;b" --notes SIMULATE 1 SUPPRESSIONS leaks.supp rest.supp)
 cuvet_add_test(NAME accepted COMMAND app SIMULATE 1 BASELINE baseline.json)
 cuvet_add_test(NAME lenient COMMAND env $<TARGET_FILE:app> SIMULATE 1 FAIL_ON never)
+cuvet_add_test(NAME split COMMAND app SPLIT_GPU 2 FAIL_ON never)
+get_filename_component(simulator "${DRIVER}" DIRECTORY)
+set_tests_properties(split PROPERTIES ENVIRONMENT "LD_LIBRARY_PATH=${simulator}")
 cuvet_add_test(NAME options COMMAND app SIMULATE 1 OPTIONS --disable all --no-pools -o here.txt WORKING_DIRECTORY
                "${CMAKE_SOURCE_DIR}")
 """
@@ -60,10 +63,11 @@ def test_a_separate_project_uses_the_package(prefix, tmp_path):
     succeed("cmake", "--build", build)
     output = execute("ctest", "--verbose", "-L", "cuvet", cwd=build, env={"TMPDIR": str(tmp_path)}).stdout
     outcomes = dict(re.findall(r"Test +#\d+: (\w+) \.+[ *]*(\w+)", output))
-    passing = dict.fromkeys(["suppressed", "accepted", "lenient", "options"], "Passed")
+    passing = dict.fromkeys(["suppressed", "accepted", "lenient", "split", "options"], "Passed")
     assert outcomes == {"finds": "Failed", **passing}, output
     assert f"{prefix}/bin/cuvet" in output.replace("\\ ", " ")
     assert "2: two words\n2: \n2: a;b\n2: --notes\n" in output
+    assert "on a simulated GPU split in 2" in output
     assert "0 errors" in (source / "here.txt").read_text()
     reports = build / "cuvet-reports"
     assert old_code.named(json.loads((reports / "finds.json").read_text())) == old_code.ALL
@@ -91,6 +95,7 @@ def test_every_built_library_is_installed(installed):
         ("NAME a", "needs a NAME and a COMMAND"),
         ("a COMMAND b", "unexpected arguments: a"),
         ("NAME a COMMAND b REPORTS xml", "REPORTS takes"),
+        ("NAME a COMMAND b SIMULATE 1 SPLIT_GPU 2", "SPLIT_GPU needs a real GPU"),
     ],
 )
 def test_mistakes_in_cuvet_add_test(installed, tmp_path, call, message):

@@ -39,6 +39,7 @@ MAY_INCLUDE = {
     ),
     "interposer/cupti": {"interposer/support"},
     "interposer/watch": {"interposer/support"},
+    "interposer/split": {"interposer/support"},
     **stacked(" ".join(SIDE_LIBRARIES), over=["analyzer/text"]),
     # The parts of the kernel analysis use its small form, and its front door uses them.
     **{folder: set(KERNEL_PARTS) - {folder} for folder in KERNEL_PARTS},

@@ -144,6 +144,9 @@ enum class RecordKind : uint8_t {
 // The status that the process gave to exit(), from 0 to 255. A process that ended in any other way lacks it.
 inline constexpr char kExitStatusProperty[] = "exit_status";
 
+// The number that --split-gpu was given, if it was.
+inline constexpr char kSplitProperty[] = "split_gpu";
+
 // Properties that are set if the lanes may hold kGpuSpan records, or those of ranges.
 inline constexpr char kGpuTimingProperty[] = "gpu_timing";
 inline constexpr char kRangesProperty[] = "nvtx_ranges";
@@ -245,6 +248,7 @@ enum class GapKind : uint8_t {
   kCutArgument = 7,          // the subject is the function, an array of which was too long to keep
   kUnseenHandleRelease = 8,  // the program may destroy libraries' handles without that being recorded
   kNoGpuTiming = 16,         // the subject says why
+  kNotSplit = 24,            // the subject is a module that saw one device in spite of --split-gpu
   kHostNotWatched = 32,      // the same
   kNoRuntimeCalls = 33,      // the same
 };

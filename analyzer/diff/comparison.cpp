@@ -131,6 +131,8 @@ void add_remarks(const Side& side, const char* ordinal, const std::string& name,
     remarks.push_back(subject + " is on a driver from before CUDA 12.4, so its kernels' arguments were not compared");
   if (summary.is_simulated && side.run.has_hashes)
     remarks.push_back(subject + " is on the simulated driver, where kernels write nothing");
+  if (summary.split_parts != 0)
+    remarks.push_back(fmt::format("{} is on a GPU split in {}", subject, summary.split_parts));
   const auto unhashed =
       std::ranges::count_if(side.run.events, [](const Event& event) { return event.is_launch() && !event.is_hashed; });
   if (unhashed != 0) {

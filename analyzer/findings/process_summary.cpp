@@ -55,6 +55,12 @@ bool runtime_met_simulator(const trace::Definitions& definitions) {
   });
 }
 
+std::string not_split_text(const std::string& module) {
+  const bool is_nccl = module.starts_with("libnccl");
+  return fmt::format("not split: {} saw one device, since it links the CUDA runtime statically; {}", module,
+                     is_nccl ? "use another backend, such as gloo" : "to split it, build it with `-cudart shared`");
+}
+
 void add_gaps(const trace::Definitions& definitions, symbols::ProgramFiles& files, ProcessSummary& summary) {
   const auto add_missed_calls = [&](const std::string& why) {
     summary.remarks.push_back("gap: " + why);
@@ -97,6 +103,7 @@ void add_gaps(const trace::Definitions& definitions, symbols::ProgramFiles& file
         summary.remarks.push_back(
             fmt::format("native stacks have one frame only: {} could not be loaded (install libunwind8)", gap.subject));
         break;
+      case trace::GapKind::kNotSplit: summary.remarks.push_back(not_split_text(gap.subject)); break;
       case trace::GapKind::kNoGpuTiming: summary.remarks.push_back("GPU times are missing: " + gap.subject); break;
       case trace::GapKind::kHostNotWatched:
         summary.remarks.push_back("the host's accesses were not all checked: " + gap.subject);
@@ -123,6 +130,12 @@ ProcessSummary summarize(const trace::ProcessTrace& trace, symbols::ProgramFiles
   std::ranges::replace(summary.command, '\0', ' ');
   summary.is_simulated =
       std::ranges::any_of(summary.gpus, [](const Gpu& gpu) { return gpu.name.starts_with("cuvet simulated"); });
+  summary.split_parts = definitions.number_property(trace::kSplitProperty);
+  if (summary.split_parts != 0) {
+    summary.remarks.push_back(fmt::format(
+        "one GPU was split into {} devices: times are not those of separate GPUs, so slow patterns are only notes",
+        summary.split_parts));
+  }
   summary.is_running = trace.running_at().has_value();
 
   summary.needs_gpu = runtime_met_simulator(definitions);

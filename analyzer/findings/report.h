@@ -85,6 +85,7 @@ struct ProcessSummary {
   uint32_t world_size = 0;  // how many ranks its job has; 0 if that is unknown
   uint64_t calls = 0;
   rules::RunTimes run;
+  uint64_t split_parts = 0;  // what --split-gpu was given
   bool is_simulated = false;
   bool needs_gpu = false;  // it uses the CUDA runtime, which does not start on the simulated driver
   bool is_running = false;

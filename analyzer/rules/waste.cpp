@@ -39,6 +39,8 @@ void SlowPatternRule::grade(Observation& observation, Circumstances& circumstanc
   cost.gpu = circumstances.gpu_use_during(cost);
   if (share(cost.saving, std::max(circumstances.run.working, kLeastWorkingTime)) < kLeastShareSaved)
     observation.at_most(Severity::kNote);
+  // The parts of a split GPU take turns, so a wait or a copy takes longer there than it would on separate GPUs.
+  if (model.definitions().number_property(trace::kSplitProperty) != 0) observation.at_most(Severity::kNote);
 }
 
 Observation SlowPatternRule::wasted(const Waste& waste, Facts facts) const {

@@ -9,6 +9,7 @@
 #include "interposer/features/compilers/jit_log.h"
 #include "interposer/features/digests/hashed_call.h"
 #include "interposer/features/libraries/call.h"
+#include "interposer/features/split_gpu.h"
 #include "interposer/features/state.h"
 
 namespace cuvet::interposer {
@@ -241,6 +242,8 @@ uint64_t record(Thread& thread, const Hook& hook, const Frame& frame) {
   if (function == nullptr) [[unlikely]]
     return note_unknown_function(*hook), Outcome{.jump_to = hook->real};
   if (function->call_class == CallClass::kRuntimeRelease) return {call_runtime(*hook, *frame)};
+  if (hook->is_split) [[unlikely]]
+    note_split_caller(frame->return_address);
 
   Thread* thread = recording_thread();
   // Another tool's shim may pass a call on through a pointer that we wrapped as well; it is still one call.

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "interposer/dispatch/small_getters.h"
+#include "interposer/features/split_gpu.h"
 #include "interposer/support/lock.h"
 #include "interposer/support/table.h"
 #include "interposer/writer/blind_spots.h"
@@ -37,6 +38,7 @@ const Driver* driver_of(const Lock&, const void* real) {
   auto* driver = map_zeroed<Driver>();
   if (driver == nullptr) return nullptr;
   *driver = functions_of_driver(object);
+  if (const SplitLink* split = split_link()) split->show_parts(*driver);
   drivers.push(driver);
   has_drivers = true;
   return driver;
@@ -89,7 +91,7 @@ const Hook* bind(const void* real, const trace::FunctionSpec* function, trace::R
   } else {
     hook.places = place_arguments(function->parameters);
     summarize_function(hook);
-    bind_small_getter(lock, hook);
+    if (!bind_to_split(hook)) bind_small_getter(lock, hook);
   }
   hook_numbers.set(key, hook_count++);
   return with_driver(lock, hook);
@@ -178,6 +180,7 @@ bool is_export_stub(const void* address) {
 }
 
 void forget_unloaded() {
+  if (const SplitLink* split = split_link()) split->forget_addresses();
   if (has_drivers) forget_unloaded_drivers(Lock());
   for (size_t i = 0; i < trace::kExports.size(); ++i) {
     hooks_of_exports[i].store(nullptr, std::memory_order_relaxed);

@@ -7,6 +7,7 @@
 #include "interposer/features/libraries/table.h"
 #include "interposer/features/nvtx.h"
 #include "interposer/features/pieces/adapters.h"
+#include "interposer/features/split_gpu.h"
 #include "interposer/features/state.h"
 #include "interposer/support/settings.h"
 #include "interposer/writer/blind_spots.h"
@@ -91,6 +92,14 @@ void* look_up(void* handle, Wanted wanted, const LoadedObject& caller) {
   return may_be_hidden ? look_past_cuvet(caller, wanted) : found;
 }
 
+// The library of --split-gpu stands in for a function of the runtime or of NVML, if the look-up finds the real one. It
+// is preloaded before this library, so looking past this one passes it too.
+uint64_t look_up_mapped(const Frame& frame, Wanted wanted, void* mapped) {
+  void* found = wanted.in(reinterpret_cast<void*>(frame.integers[0]));
+  if (found == mapped) found = look_past_cuvet(object_at(Lock(), frame.return_address), wanted);
+  return found != nullptr ? reinterpret_cast<uint64_t>(mapped) : 0;
+}
+
 // Answers a look-up of a CUDA function with a pointer that leads to a hook. Any other goes on to `real`.
 Outcome answer_look_up(const Frame& frame, Wanted wanted, const void* real) {
   auto* handle = reinterpret_cast<void*>(frame.integers[0]);
@@ -98,6 +107,8 @@ Outcome answer_look_up(const Frame& frame, Wanted wanted, const void* real) {
   if (!may_be_cuda_name(wanted.name)) return untouched;
   const Unsanitized unsanitized;
   give_way_if_profiler_asks(wanted.name);
+  if (void* mapped = handle != RTLD_NEXT ? split_export(wanted.name) : nullptr)
+    return {look_up_mapped(frame, wanted, mapped)};
 
   const trace::ExportSpec* known = find_export(wanted.name);
   const trace::LibraryFunction* of_library = known == nullptr ? find_library_function(wanted.name) : nullptr;

@@ -34,6 +34,7 @@ class LoadedObject {
   [[nodiscard]] uintptr_t base() const { return base_; }
   [[nodiscard]] uintptr_t first_address() const;
   [[nodiscard]] const char* path() const { return path_; }  // empty for the program itself
+  [[nodiscard]] std::span<const ElfW(Phdr)> headers() const { return headers_; }
   [[nodiscard]] const ElfW(Phdr) * segment_of(uintptr_t address) const;
   [[nodiscard]] std::span<const uint8_t> build_id() const;
   [[nodiscard]] const char* soname() const;

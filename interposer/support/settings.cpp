@@ -8,6 +8,7 @@
 
 #include "interposer/support/loaded_objects.h"
 #include "interposer/support/lock.h"
+#include "interposer/support/split_link.h"
 #include "interposer/support/text.h"
 #include "interposer/support/timing_link.h"
 #include "interposer/support/watch_link.h"
@@ -84,6 +85,12 @@ void read_settings() {
   current.watch = static_cast<const WatchLink*>(first_symbol(kWatchLinkSymbol));
   option("CUVET_SIMULATE");
   inherit("LD_LIBRARY_PATH", option("CUVET_SIMULATOR"), true);
+  current.split_link = first_symbol(kSplitLinkSymbol);
+  if (current.split_link != nullptr) {
+    option("CUVET_SPLIT_GPU");
+    option("CUVET_SPLIT_OF");
+    inherit("LD_PRELOAD", object_at(reinterpret_cast<uintptr_t>(current.split_link)).path(), true);
+  }
   inherit("LD_PRELOAD", current.own_path, true);
   if (const void* timing = first_symbol(kTimingLinkSymbol))
     inherit("LD_PRELOAD", object_at(reinterpret_cast<uintptr_t>(timing)).path(), true);

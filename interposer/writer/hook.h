@@ -20,6 +20,7 @@ struct Hook {
   uint8_t kernel_argument;  // or kNoArgument
   bool has_outputs;
   bool is_work;                                    // it puts a launch, copy, memset, record or wait into a stream
+  bool is_split;                                   // `real` belongs to the library of --split-gpu
   uint32_t small_getter;                           // kSmallGetterCount if it is none
   uint32_t number;                                 // its place in the table of hooks
   const trace::LibraryFunction* library_function;  // set for a function of libraries.txt

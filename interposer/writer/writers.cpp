@@ -60,6 +60,7 @@ std::string_view read_small_file(const char* path, std::span<char> buffer) {
   variable("visible_devices", "CUDA_VISIBLE_DEVICES");
   variable("no_pools", "PYTORCH_NO_CUDA_MEMORY_CACHING");
   variable("simulated_devices", "CUVET_SIMULATE");
+  if (settings().split_link != nullptr) variable(trace::kSplitProperty, "CUVET_SPLIT_GPU");
 }
 
 }  // namespace

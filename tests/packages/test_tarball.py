@@ -81,7 +81,8 @@ def test_it_brings_only_its_own_code_and_the_unwinder_into_a_process(tarball, tm
     names = {"libcuvet.so", "libcuda.so.1", "libunwind-x86_64.so.8", "libcuvet_unwind.so.8"}
     assert {file.name for file in own} == names
     assert not [file for file in others if re.search(r"stdc\+\+|lzma|zstd|lz4|unwind|gcc_s", file.name)]
-    assert set(dynamic(tarball / "lib/cuvet/libcuvet_cupti.so", "NEEDED")) <= GLIBC
+    for optional in ("cupti", "split"):
+        assert set(dynamic(tarball / f"lib/cuvet/libcuvet_{optional}.so", "NEEDED")) <= GLIBC
 
 
 @pytest.mark.parametrize("when", ["before", "after"])

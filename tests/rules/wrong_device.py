@@ -36,6 +36,24 @@ def kernel_on_foreign_memory():
     attempt.CtxSynchronize()
 
 
+@scenario(
+    devices=3,
+    says=[
+        "runs on devices 1 and 2 but is given memory of devices 0 and 1",
+        "1 time on device 1 with memory of device 0",
+        "3 times on device 2 with memory of device 0",
+        "1 time on device 2 with memory of device 1",
+        "run the work on the device that owns the data: make its context current with cuCtxSetCurrent",
+    ],
+)
+def each_pair_of_devices_is_counted_once_a_call():
+    for device, owner in [(1, 0), (2, 0), (2, 0), (2, 1), (2, 0), (2, 2)]:
+        use_device(owner)
+        blocks = alloc(), alloc()
+        use_device(device)
+        launch("copy", *blocks)  # expect: error wrong-device x5
+
+
 @scenario(devices=2, says=["a struct"])
 def inside_a_struct():
     data = alloc()

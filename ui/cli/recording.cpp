@@ -9,6 +9,7 @@
 #include <filesystem>
 
 #include "ui/cli/commands.h"
+#include "ui/cli/split_gpu.h"
 
 namespace cuvet::cli {
 namespace {
@@ -95,6 +96,7 @@ Recording::Recording(Arguments& arguments) {
   arguments.text("--trace", "DIR", directory_, "Where to record; %p, %h and %q{VAR} expand");
   arguments.number("--simulate", 1, kMaxSimulatedDevices, simulated_devices_,
                    "Run on the simulated driver with N devices");
+  arguments.number("--split-gpu", 2, kMaxSplitParts, split_parts_, "Show one real GPU as N devices");
   arguments.flag("--sync-launches", sync_launches_, "Wait after each launch, so that a fault names its kernel");
   arguments.flag("--gpu-timing", gpu_timing_, "Record when kernels and copies really ran, through CUPTI");
   arguments.flag("--watch-host", watch_host_, "Catch the host's reads and writes of memory that the device is using");
@@ -114,6 +116,14 @@ Environment Recording::environment(const TraceDirectory& directory) const {
       environment.try_emplace(std::string(*entry, static_cast<size_t>(equals - *entry)), equals + 1);
   }
   const std::string libraries = loadable(fs::path(own_library("libcuvet.so")).parent_path());
+  if (split_parts_ != 0) {
+    if (simulated_devices_ != 0)
+      throw trace::Error("--split-gpu needs a real GPU, so it cannot be combined with --simulate");
+    // It must come before the recorder, whose look-ups rely on that order.
+    append_to(environment, "LD_PRELOAD",
+              loadable(fs::path(own_library("cuvet/libcuvet_split.so")).parent_path()) + "/libcuvet_split.so");
+    choose_gpu_to_split(environment, split_parts_);
+  }
   append_to(environment, "LD_PRELOAD", libraries + "/libcuvet.so");
   // If another tool has set this variable, leave it. The recorder then intercepts that tool's library.
   environment.try_emplace("NVTX_INJECTION64_PATH", libraries + "/libcuvet.so");

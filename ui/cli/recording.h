@@ -25,6 +25,7 @@ class Recording {
   std::vector<std::string> command_;
   std::string directory_;
   int simulated_devices_ = 0;
+  int split_parts_ = 0;
   uint64_t max_trace_size_ = 0;
   bool sync_launches_ = false;
   bool gpu_timing_ = false;

@@ -83,6 +83,7 @@ Json process_json(const ProcessSummary& process) {
                {"complete", process.is_complete},
                {"running", process.is_running},
                {"simulated", process.is_simulated},
+               {"split_gpu", process.split_parts},
                {"leaks_checked", process.is_checked_for_leaks},
                {"kernel_arguments_checked", process.has_kernel_arguments},
                {"remarks", process.remarks},

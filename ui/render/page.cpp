@@ -114,6 +114,7 @@ class PageData {
             {"complete", summary_.is_complete},
             {"coverage", coverage_text(summary_.coverage)},
             {"simulated", std::ranges::any_of(summary_.processes, &findings::ProcessSummary::is_simulated)},
+            {"split", std::ranges::any_of(summary_.processes, &findings::ProcessSummary::split_parts)},
             {"remarks", remarks}};
   }
 

@@ -8,6 +8,7 @@
 #include "analyzer/profile/profile.h"
 #include "analyzer/text/escape.h"
 #include "ui/render/names.h"
+#include "ui/render/summary.h"
 
 namespace cuvet::render {
 namespace {
@@ -64,7 +65,9 @@ class ProcessWriter : public profile::Sink {
   ProcessWriter(Events& events, size_t index, uint64_t origin) : events_(events), id_(index + 1), origin_(origin) {}
 
   void name(const findings::ProcessSummary& process) {
-    describe(0, "process_name", "name", json_string(fmt::format("{}: {}", process_name(process), process.command)));
+    const std::string split = process.split_parts != 0 ? devices_text(process) : "";
+    describe(0, "process_name", "name",
+             json_string(fmt::format("{}{}: {}", process_name(process), split, process.command)));
   }
 
   void add(const Slice& slice) override {

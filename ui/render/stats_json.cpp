@@ -66,6 +66,7 @@ Json to_json(const Profile& profile) {
                {"command", process.command},
                {"complete", process.is_complete},
                {"simulated", process.is_simulated},
+               {"split_gpu", process.split_parts},
                {"gpu_timing", profile.has_gpu_timing},
                {"calls", process.calls},
                {"duration_ns", profile.end - profile.start},

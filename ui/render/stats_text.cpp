@@ -8,6 +8,7 @@
 #include "analyzer/text/strings.h"
 #include "ui/render/names.h"
 #include "ui/render/stats.h"
+#include "ui/render/summary.h"
 
 namespace cuvet::render {
 namespace {
@@ -43,9 +44,8 @@ class StatsWriter {
     const findings::ProcessSummary& process = profile_.process;
     line(fmt::format("{}: {}", process_name(process), process.command));
     line(fmt::format("{} call{} in {}{}, of which {} inside calls{}", text::with_commas(process.calls),
-                     process.calls == 1 ? "" : "s", time_text(profile_.end - profile_.start),
-                     process.is_simulated ? " on the simulated driver" : "", time_text(profile_.time),
-                     process.is_complete ? "" : "; the trace is incomplete"));
+                     process.calls == 1 ? "" : "s", time_text(profile_.end - profile_.start), devices_text(process),
+                     time_text(profile_.time), process.is_complete ? "" : "; the trace is incomplete"));
     for (const auto& [device, time] : profile_.gpu_times) {
       line(fmt::format("{}: busy {}, idle {} ({}) between its first and last work", device_name(profile_, device),
                        time_text(time.busy), time_text(time.idle), share_text(time.idle, time.busy + time.idle)));

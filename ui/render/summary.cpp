@@ -92,14 +92,22 @@ std::vector<std::string> remarks_of(const findings::Summary& summary) {
   return remarks;
 }
 
+std::string devices_text(const ProcessSummary& process) {
+  if (process.split_parts == 0) return process.is_simulated ? " on the simulated driver" : "";
+  return fmt::format(" on a {}GPU split in {}", process.is_simulated ? "simulated " : "", process.split_parts);
+}
+
 std::string summary_line(const findings::Summary& summary) {
-  const bool is_simulated = std::ranges::any_of(summary.processes, &ProcessSummary::is_simulated);
+  std::string devices;
+  for (const ProcessSummary& process : summary.processes) {
+    if (devices.empty() || process.is_simulated) devices = devices_text(process);
+  }
   const std::string coverage = coverage_text(summary.coverage);
   return fmt::format("{}, {}, {}{}. {} call{} in {}{}, trace {}.{}", counted(summary.errors, "error"),
                      counted(summary.warnings, "warning"), counted(summary.notes, "note"),
                      summary.suppressed == 0 ? "" : fmt::format(", {} suppressed", summary.suppressed),
                      text::with_commas(summary.calls), summary.calls == 1 ? "" : "s",
-                     counted(summary.processes.size(), "process"), is_simulated ? " on the simulated driver" : "",
+                     counted(summary.processes.size(), "process"), devices,
                      summary.is_complete ? "complete" : "incomplete", coverage.empty() ? "" : " " + coverage + ".");
 }
 

@@ -15,6 +15,9 @@ std::vector<std::string> held_remarks(const findings::Summary& summary);
 // All of these, and the remarks about the processes and the run.
 std::vector<std::string> remarks_of(const findings::Summary& summary);
 
+// How the devices came about, as in " on a GPU split in 2". It is empty for real ones.
+std::string devices_text(const findings::ProcessSummary& process);
+
 // The last line of the text form.
 std::string summary_line(const findings::Summary& summary);
 

@@ -93,7 +93,7 @@
  *
  * @typedef {object} Report
  * @property {{errors: number, warnings: number, notes: number, suppressed: number, calls: number, complete: boolean,
- *   simulated: boolean, coverage: string, remarks: string[]}} summary
+ *   simulated: boolean, split: boolean, coverage: string, remarks: string[]}} summary
  * @property {number} duration
  * @property {Finding[]} findings
  * @property {Process[]} processes

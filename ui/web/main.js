@@ -60,6 +60,7 @@ function pageHeader() {
     duration(report.duration),
     processes.length > 1 && counted(processes.length, "process"),
     summary.simulated && "simulated driver",
+    summary.split && "one GPU, split",
     summary.suppressed > 0 && `${commas(summary.suppressed)} suppressed`,
     summary.complete ? "trace complete" : "trace incomplete",
     summary.coverage,
