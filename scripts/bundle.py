@@ -89,7 +89,7 @@ def bundle_needs(environment: Environment, file: Path, folder: Path) -> None:
 
 
 def write_licences(environment: Environment, folder: Path) -> None:
-    index = ["The tarball holds these conda-forge packages' code. conda-forge's recipes name their sources.", ""]
+    index = ["This tree holds these conda-forge packages' code. conda-forge's recipes name their sources.", ""]
     for package in sorted(environment.used):
         (folder / package).mkdir(parents=True)
         for file in environment.licence_files(package):

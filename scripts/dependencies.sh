@@ -144,7 +144,7 @@ need_test_tools() {
   need_sanitizer_runtimes
   need_disassembler
   need_validators
-  need_packages chromium=chromium
+  need_packages chromium=chromium firefox-esr=firefox-esr
   need_web_tools
   need_packages python3-pytest=module:pytest python3-pytest-xdist=module:xdist openmpi-bin=mpirun \
     python3-zstandard=module:zstandard
@@ -159,7 +159,7 @@ need_test_tools() {
 # shellcheck disable=SC2034
 need_lint_tools() {
   ruff=ruff mypy=mypy
-  need_packages clang-format-19=clang-format-19 clang-tidy-19=clang-tidy-19 git=git
+  need_packages clang-format-19=clang-format-19 clang-tidy-19=clang-tidy-19 git=git python3-pytest=module:pytest
   # Pinned, because a newer linter finds new things in unchanged code.
   if need_environment tools ruff=0.16 mypy=2.3; then
     ruff=.deps/tools/bin/ruff mypy=.deps/tools/bin/mypy

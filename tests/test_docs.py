@@ -7,7 +7,19 @@ import pytest
 from harness import ROOT, cuvet
 
 PAGES = [ROOT / "README.md", ROOT / "samples/README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-SOURCE_FOLDERS = ["analyzer", "bench", "cmake", "docs", "interposer", "samples", "simulator", "tests", "trace", "ui"]
+SOURCE_FOLDERS = [
+    "analyzer",
+    "bench",
+    "cmake",
+    "docs",
+    "interposer",
+    "python",
+    "samples",
+    "simulator",
+    "tests",
+    "trace",
+    "ui",
+]
 SOURCE_SUFFIXES = {".c", ".cpp", ".h", ".js", ".md", ".py", ".txt"}
 
 

@@ -66,7 +66,7 @@ def test_it_has_every_kind_of_record():
     enumeration = (ROOT / "trace/format.h").read_text().split("enum class RecordKind")[1].split("};")[0]
     kinds = {int(line.split("= ")[1].split(",")[0], 0) for line in enumeration.splitlines() if " = " in line}
     # These were added later without a new version. Other tests record them, or tests/fixtures/traces holds them.
-    later = {form.LIBRARY_BEGIN, form.LIBRARY_END, form.PIECE}
+    later = {form.LIBRARY_BEGIN, form.LIBRARY_END, form.RUNNING_TEST, form.PIECE}
     later |= {form.HOST_ACCESS, form.RUNTIME_FAILURE, form.CALLBACK_RETURN}
     assert {min(kind, form.AGAIN) for kind, _ in found} == kinds - later
 

@@ -188,8 +188,8 @@ def test_exports_only_hooks():
     assert all(re.match(r"cu[A-Z]|cuda[A-Z]|nvrtc|(__)?nvJitLink", name) for name in cuda)
     hooks = set(re.findall(r"_ZN3c10\w+", (ROOT / "interposer/features/pieces/pytorch.cpp").read_text()))
     pytorch = {f"{name}@@CUVET" for name in hooks}
-    spawn = {"posix_spawn", "posix_spawnp"}
-    assert dynamic_symbols("--defined-only") == cuda | loader | children | pytorch | spawn | {"vfprintf"}
+    others = {"posix_spawn", "posix_spawnp", "vfprintf", "cuvet_set_running_test"}
+    assert dynamic_symbols("--defined-only") == cuda | loader | children | pytorch | others
 
 
 def test_needs_only_the_c_library():

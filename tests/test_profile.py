@@ -185,7 +185,8 @@ def test_bad_input(command, amounts, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-def test_report_in_a_browser(tmp_path):
+@pytest.mark.parametrize("tests", ["report", "state"])
+def test_report_in_a_browser(tests, tmp_path):
     environment = {"CUVET_TEST_BUILD": str(BUILD), "PYTHON": sys.executable}
-    done = execute("node", "--test", ROOT / "tests/web/report.test.js", env=environment, cwd=tmp_path, timeout=900)
+    done = execute("node", "--test", ROOT / f"tests/web/{tests}.test.js", env=environment, cwd=tmp_path, timeout=900)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -132,6 +132,7 @@ enum class RecordKind : uint8_t {
   kRangeEnd = 50,
   kLibraryBegin = 51,
   kLibraryEnd = 52,
+  kRunningTest = 56,
   kDigests = 64,  // see digests.h
   kHostAccess = 72,
   kRuntimeFailure = 73,
@@ -146,6 +147,9 @@ inline constexpr char kExitStatusProperty[] = "exit_status";
 
 // The number that --split-gpu was given, if it was.
 inline constexpr char kSplitProperty[] = "split_gpu";
+
+// The string that names the test or fixture which was running when the trace began. kRunningTest records replace it.
+inline constexpr char kRunningTestProperty[] = "running_test";
 
 // Properties that are set if the lanes may hold kGpuSpan records, or those of ranges.
 inline constexpr char kGpuTimingProperty[] = "gpu_timing";

@@ -24,8 +24,8 @@ cuvet_embed(cuvet FILE ${CMAKE_CURRENT_BINARY_DIR}/rule_pages.txt SYMBOL kRulePa
 
 # The page of `cuvet report`. A script comes after those that it imports.
 set(styles base.css findings.css timeline.css calls.css sheets.css)
-set(scripts data.js format.js dom.js table.js place.js findings.js calls.js timeline_rows.js timeline_paint.js
-            timeline.js flame.js memory.js stats.js main.js)
+set(scripts data.js format.js dom.js state.js search.js controls.js table.js place.js repeats.js finding.js
+            findings.js calls.js timeline_rows.js timeline_paint.js timeline.js flame.js memory.js stats.js main.js)
 set(page_sources page.html assemble.cmake ${styles} ${scripts})
 list(TRANSFORM page_sources PREPEND web/)
 add_custom_command(

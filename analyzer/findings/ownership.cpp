@@ -190,6 +190,12 @@ Stack::Frames Places::frames_of(const trace::Stack& stack) {
     if (is_native_program_code(*frames[i]) && is_kernel_wrapper(*frames[i], *frames[i - 1]))
       reassign(frames[i], Party::kConduit, frames[i]->owner);
   }
+  // execnet starts the workers of pytest-xdist from a string, which would otherwise pass for the user's script.
+  bool is_worker = false;
+  for (std::shared_ptr<const Frame>& frame : frames) {
+    if (is_worker && frame->file == "<string>") reassign(frame, Party::kConduit, {});
+    is_worker = is_worker || frame->file.ends_with("/execnet/gateway_base.py");
+  }
   return frames;
 }
 

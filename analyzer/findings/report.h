@@ -45,6 +45,12 @@ struct Finding {
   std::vector<std::string> ranges;  // the NVTX ranges around its first call, outermost first
   std::vector<CallerPath> callers;
   std::vector<Finding> consequences;  // those that would be shown if this one were hidden
+  // If it occurred in tests or fixtures, the share of each, with that one's stack and that one as its only scope. What
+  // occurred outside them all is a share with no scope.
+  std::vector<Finding> by_test;
+  // If its occurrences differ, as in their process, stack or device, some of each process's.
+  std::vector<Finding> repeats;
+  size_t repeats_left_out = 0;
   std::optional<uint64_t> bytes;
   rules::Cost cost;
   double share_of_run = 0;

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "analyzer/findings/callers.h"
+#include "analyzer/findings/test_shares.h"
 
 namespace cuvet::findings {
 namespace {
@@ -58,11 +59,16 @@ class Wording {
   }
 
   void add_findings() {
-    for (const Group& each : group(own_)) report_.findings.push_back(finding_of(each));
+    for (const Group& each : group(own_)) {
+      Finding& finding = report_.findings.emplace_back(finding_of(each));
+      for (const TestShare& share : shares_by_test(each))
+        finding.by_test.push_back(share.narrow(finding_of(share.members, /*with_callers=*/false)));
+      if (each.size() > 1) add_repeats(each, finding);
+    }
   }
 
  private:
-  Finding finding_of(const Group& members) {
+  Finding finding_of(const Group& members, bool with_callers = true) {
     const Candidate& first = *members.front();
     const rules::Claim claim = claim_of(members);
     Finding finding{.rule = std::string(claim.rule),
@@ -85,7 +91,7 @@ class Wording {
     }
     finding.share_of_run = rules::share(claim.cost.nanoseconds, run.whole);
     // Of all that has this fingerprint, folded or not, so that a baseline made from the report accepts all of it.
-    if (claim.severity != Severity::kNote) {
+    if (with_callers && claim.severity != Severity::kNote) {
       for (Way& way : ways_of(by_fingerprint_.at(first.fingerprint))) finding.callers.push_back(std::move(way.path));
     }
 
@@ -100,6 +106,17 @@ class Wording {
     finding.names_devices = words.names_devices;
     if (claim.severity != Severity::kNote && !first.has_new_caller) finding.advice_if_minor = words.advice_if_minor;
     return finding;
+  }
+
+  void add_repeats(const Group& members, Finding& finding) {
+    constexpr size_t kMaxRepeats = 32;
+    const size_t most_of_a_process = std::max<size_t>(kMaxRepeats / finding.processes.size(), 1);
+    std::map<size_t, size_t> taken;  // by process
+    for (Candidate* member : members) {
+      if (taken[member->place.call.process]++ < most_of_a_process)
+        finding.repeats.push_back(finding_of({member}, /*with_callers=*/false));
+    }
+    finding.repeats_left_out = members.size() - finding.repeats.size();
   }
 
   void add_consequences(const Group& members, Finding& finding, rules::Words& words) {

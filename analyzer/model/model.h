@@ -22,7 +22,9 @@ class Observer {
 
 class Model {
  public:
-  explicit Model(const trace::Definitions& definitions) : definitions_(definitions) {}
+  explicit Model(const trace::Definitions& definitions) : definitions_(definitions) {
+    scopes_.set_test(static_cast<uint32_t>(definitions.number_property(trace::kRunningTestProperty)));
+  }
 
   void replay(const trace::Call& call, Observer& observer);
   void replay(const trace::ScopeEdge& edge, Observer& observer);

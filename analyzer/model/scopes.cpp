@@ -10,7 +10,13 @@ constexpr size_t kMaxInterleaved = 64;
 
 }  // namespace
 
+void Scopes::set_test(uint32_t name) {
+  test_ = name == 0 ? ScopePath::kNone : extended(ScopePath::kNone, {ScopeKind::kTest, name});
+  for (auto& [serial, thread] : threads_) thread.path.reset();
+}
+
 std::optional<Scope> Scopes::apply(const trace::ScopeEdge& edge) {
+  if (edge.kind == ScopeKind::kTest) return set_test(edge.name), std::nullopt;
   if (edge.begins) {
     Thread& thread = threads_[edge.thread];
     const uint64_t key = beginnings_++;
@@ -49,19 +55,21 @@ Scope Scopes::close(uint32_t thread, uint64_t key) {
   return scope;
 }
 
+ScopePath Scopes::extended(ScopePath path, Label label) {
+  const auto [entry, is_new] = paths_.try_emplace({path, label}, static_cast<ScopePath>(nodes_.size() + 1));
+  if (is_new) nodes_.push_back(entry->first);
+  return entry->second;
+}
+
 ScopePath Scopes::current_path(uint32_t thread) {
   const auto found = threads_.find(thread);
-  if (found == threads_.end()) return ScopePath::kNone;
+  if (found == threads_.end()) return test_;
   Thread& state = found->second;
   if (state.path) return *state.path;
-  ScopePath path = ScopePath::kNone;
+  ScopePath path = test_;
   const auto length = static_cast<ptrdiff_t>(std::min(state.open.size(), kMaxPathLength));
-  for (auto each = std::prev(state.open.end(), length); each != state.open.end(); ++each) {
-    const Node node{path, {each->second.scope.kind, each->second.scope.name}};
-    const auto [entry, is_new] = paths_.try_emplace(node, static_cast<ScopePath>(nodes_.size() + 1));
-    if (is_new) nodes_.push_back(node);
-    path = entry->second;
-  }
+  for (auto each = std::prev(state.open.end(), length); each != state.open.end(); ++each)
+    path = extended(path, {each->second.scope.kind, each->second.scope.name});
   return *(state.path = path);
 }
 

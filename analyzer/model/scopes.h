@@ -34,10 +34,12 @@ class Scopes {
     auto operator<=>(const Label&) const = default;
   };
 
+  // The string that names the test or fixture around all calls from now on, or 0.
+  void set_test(uint32_t name);
   // Returns the scope that the edge ends, if any.
   std::optional<Scope> apply(const trace::ScopeEdge& edge);
 
-  ScopePath path_of(uint32_t thread) { return threads_.empty() ? ScopePath::kNone : current_path(thread); }
+  ScopePath path_of(uint32_t thread) { return threads_.empty() ? test_ : current_path(thread); }
   // Outermost first.
   [[nodiscard]] std::vector<Label> labels_of(ScopePath path) const;
   [[nodiscard]] std::vector<Scope> still_open() const;
@@ -58,12 +60,14 @@ class Scopes {
   };
   using Node = std::pair<ScopePath, Label>;  // a shorter path, and the scope inside it
 
+  ScopePath extended(ScopePath path, Label label);
   ScopePath current_path(uint32_t thread);
   std::optional<Scope> pop(uint32_t thread, uint64_t domain);
   Scope close(uint32_t thread, uint64_t key);
 
   std::unordered_map<uint32_t, Thread> threads_;   // only those with an open scope
   std::unordered_map<uint64_t, Started> started_;  // by id
+  ScopePath test_ = ScopePath::kNone;              // every path starts with this one
   uint64_t beginnings_ = 0;
   std::vector<Node> nodes_;  // path N is at N - 1
   std::map<Node, ScopePath> paths_;

@@ -51,12 +51,13 @@ class Rule : public model::Observer {
   virtual void grade(Observation& /*observation*/, Circumstances& /*circumstances*/) {}
 
  protected:
-  // Reports the step's own call. `describe` is called only the first time for a stack and a variant. It returns the
-  // facts, and may add to the observation.
+  // Reports the step's own call. `describe` is called only the first time for a stack, a device and a variant. It
+  // returns the facts, and may add to the observation.
   template <class Describe>
   ObservationId report(const Step& step, uint64_t variant, Describe describe) {
     const uint64_t node = uint64_t{step.node.stack} * 2 + (step.is_tentative ? 1 : 0);
-    return reporter.report(info, step.site, variant ^ node << 43, [&](Observation& observation) {
+    const uint64_t key = model::combine(model::combine(0, variant ^ node << 43), step.device());
+    return reporter.report(info, step.site, key, [&](Observation& observation) {
       observation.claim.severity = info.severity;
       observation.claim.facts = describe(observation);
       observation.is_tentative = step.is_tentative;

@@ -100,7 +100,8 @@ class SyncInLoop : public SlowPatternRule {
     std::vector<model::Epoch> launched;  // in that round
     uint64_t spin_start = 0;
     size_t in_a_row = 0;
-    std::array<Round, kLeastInARow> held;  // the first rounds of what may turn out to be a loop
+    model::ScopePath scopes = model::ScopePath::kNone;  // of its latest wait
+    std::array<Round, kLeastInARow> held;               // the first rounds of what may turn out to be a loop
   };
 
   struct Loop {
@@ -161,6 +162,11 @@ class SyncInLoop : public SlowPatternRule {
     round.waited += duration_of(*step.call);
   }
 
+  [[nodiscard]] uint32_t test_of(model::ScopePath scopes) const {
+    const std::vector<model::Scopes::Label> labels = model.scopes().labels_of(scopes);
+    return !labels.empty() && labels.front().kind == trace::ScopeKind::kTest ? labels.front().name : 0;
+  }
+
   void end_round(Thread& thread) {
     const Round round = std::exchange(thread.round, {.previous_end = thread.round.period.end});
     // A pipeline waits for earlier work only, so the device still has the latest to do.
@@ -169,6 +175,9 @@ class SyncInLoop : public SlowPatternRule {
     thread.launched.clear();
     if (!round.wait || (round.launches == 0 && !round.read_back)) return;
     if (round.launches > kMostLaunches || round.needs_its_wait || !is_drained) return void(thread.in_a_row = 0);
+    // Many short tests that each wait for their result are no loop.
+    const model::ScopePath before = std::exchange(thread.scopes, round.wait.scopes);
+    if (before != thread.scopes && test_of(before) != test_of(thread.scopes)) thread.in_a_row = 0;
     if (thread.in_a_row == kLeastInARow) return count(round);
     thread.held[thread.in_a_row++] = round;
     if (thread.in_a_row < kLeastInARow) return;

@@ -171,7 +171,8 @@ class WrongDevice : public Rule {
   }
 
   void report_memory(const Step& step, const MemoryUse& use) {
-    const ObservationId id = report(step, argument_variant(model, stage, step, use), [&](Observation& observation) {
+    const uint64_t variant = model::combine(model::combine(0, use.block->device), argument_variant(model, stage, step, use));
+    const ObservationId id = report(step, variant, [&](Observation& observation) {
       const Object& block = *use.block;
       observation.needs_whole_trace = step.call->succeeded();
       add_argument(observation, model, step, use);
@@ -190,7 +191,7 @@ class WrongDevice : public Rule {
   }
 
   void report_handle(const Step& step, const Misplaced& misplaced) {
-    report(step, 0, [&](Observation& observation) {
+    report(step, misplaced.object->device, [&](Observation& observation) {
       const Object& object = *misplaced.object;
       add_history(observation, model, object);
       if (misplaced.place != step.stream) add_history(observation, model, *misplaced.place);

@@ -41,12 +41,14 @@ int with_cuvet(Strings environment, Start start) {
     return start(environment);
   }
 
-  const size_t size = (count + std::size(own.inherited) + 1) * sizeof(char*);
+  const size_t size = (count + std::size(own.inherited) + 2) * sizeof(char*);
   const bool is_mapped = count > kMaxVariablesOnStack;
   auto** copy = static_cast<char**>(is_mapped ? map_pages(size) : alloca(size));
   if (copy == nullptr) return start(environment);
   for (size_t i = 0; i < count; ++i) copy[i] = environment[i];
-  for (const Inherited& variable : own.inherited) {
+  const Inherited test{kRunningTestVariable, running_test};
+  for (size_t i = 0; i <= std::size(own.inherited); ++i) {
+    const Inherited& variable = i < std::size(own.inherited) ? own.inherited[i] : test;
     if (variable.value == nullptr) continue;
     const size_t index = index_of(copy, count, variable.name);
     const char* old = index < count ? value_in(copy[index], variable.name) : "";

@@ -83,6 +83,7 @@ void read_settings() {
   current.gpu_timing = !is(option("CUVET_GPU_TIMING"), "0");
   current.runtime_calls = is(option("CUVET_RUNTIME_CALLS"), "1");
   current.watch = static_cast<const WatchLink*>(first_symbol(kWatchLinkSymbol));
+  running_test = variable(kRunningTestVariable);
   option("CUVET_SIMULATE");
   inherit("LD_LIBRARY_PATH", option("CUVET_SIMULATOR"), true);
   current.split_link = first_symbol(kSplitLinkSymbol);
@@ -103,6 +104,8 @@ void read_settings() {
 [[gnu::constructor]] void read_settings_early() { settings(); }
 
 }  // namespace
+
+constinit std::atomic<const char*> running_test;
 
 const Settings& settings() {
   static pthread_once_t once = PTHREAD_ONCE_INIT;

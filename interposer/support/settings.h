@@ -1,6 +1,7 @@
 // What the environment asks of the recorder. It is read once, before the program can change it.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 
 namespace cuvet::interposer {
@@ -31,5 +32,10 @@ struct Settings {
 };
 
 const Settings& settings();
+
+// The test or fixture that the process is working for, or null. A child starts with its parent's. The text is never
+// changed or freed, so it can be read without the lock.
+extern constinit std::atomic<const char*> running_test;
+inline constexpr char kRunningTestVariable[] = "CUVET_RUNNING_TEST";
 
 }  // namespace cuvet::interposer

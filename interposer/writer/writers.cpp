@@ -44,6 +44,7 @@ std::string_view read_small_file(const char* path, std::span<char> buffer) {
   definitions.property(lock, "host", host);
   if (settings().hash_buffers) number("hash_buffers", 1);
   if (!settings().follows_pieces) number(trace::kTensorsProperty, 0);
+  if (const char* test = running_test) number(trace::kRunningTestProperty, definitions.string(lock, test));
   if (initialized_by.nonce != 0) {
     number("forked_from", initialized_by.nonce);
     number("forked_from_stack", initialized_by.stack);

@@ -2,6 +2,7 @@
 
 import pytest
 from harness import BUILD, ROOT, succeed
+from use import environment_with, package_in
 
 
 def only_package(pattern):
@@ -31,13 +32,36 @@ def tarball(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def cuda12_build(tmp_path_factory):
-    """A clone of the last commit, in a path with spaces, built against the oldest toolkit that it accepts."""
-    clone = tmp_path_factory.mktemp("git") / "a clone with spaces"
-    succeed("git", "clone", "--quiet", ROOT.as_uri(), clone)
-    (clone / ".deps").symlink_to(ROOT / ".deps")
-    # Unoptimised, which saves CI time.
-    environment = {"CUVET_CUDA_VERSION": "12.4", "CMAKE_BUILD_TYPE": "None"}
-    targets = ("cuvet_product", "sample_jit_cache", "sample_wrong_device_tasks")
-    succeed(clone / "dev", "build", *targets, env=environment, timeout=3600)
-    return clone / "build"
+def wheel_file():
+    return only_package("*.whl")
+
+
+@pytest.fixture(scope="session")
+def wheel_environment(wheel_file, tmp_path_factory):
+    return environment_with(tmp_path_factory.mktemp("wheel"), wheel_file)
+
+
+@pytest.fixture(scope="session")
+def wheel(wheel_environment):
+    return package_in(wheel_environment)
+
+
+@pytest.fixture(scope="session")
+def cuda12_build(clone_environment):
+    return clone_environment.parent / "build with spaces"
+
+
+@pytest.fixture(scope="session")
+def clone_environment(tmp_path_factory):
+    """pip's build of the last commit, in paths with spaces, against the oldest toolkit that cuvet accepts."""
+    folder = tmp_path_factory.mktemp("git")
+    (folder / "clone with spaces").mkdir()
+    settings = {
+        "build-dir": folder / "build with spaces",
+        "cmake.build-type": "None",  # Unoptimised, which saves CI time.
+        "cmake.define.CUVET_BUILD_SAMPLES": "ON",
+        "build.targets": "cuvet_product;sample_jit_cache;sample_wrong_device_tasks",
+    }
+    variables = {"CUDA_HOME": str((ROOT / ".deps/cuda12.4").resolve()), "TMPDIR": str(folder / "clone with spaces")}
+    options = ["--no-build-isolation", *(f"-C{name}={value}" for name, value in settings.items())]
+    return environment_with(folder, *options, f"git+{ROOT.as_uri()}", env=variables, timeout=3600)

@@ -1,11 +1,11 @@
-"""A build from a git URL against CUDA 12, and programs of either toolkit under a cuvet of either."""
+"""pip's build from a git URL against CUDA 12, and programs of either toolkit under a cuvet of either."""
 
 import re
 import shutil
 
 import pytest
-from harness import BUILD, ROOT, expected_findings, outline, run, succeed
-from use import SAMPLES, assert_reports_its_bug, dynamic
+from harness import BUILD, ROOT, expected_findings, outline, run
+from use import SAMPLES, assert_reports_its_bug, dynamic, package_in
 
 
 def toolkit_major(build):
@@ -20,9 +20,8 @@ def test_the_builds_are_of_different_toolkits(cuda12_build):
 
 
 @pytest.mark.parametrize("sample", SAMPLES)
-def test_the_clone_reports_a_bug_once_installed(cuda12_build, sample, tmp_path):
-    succeed("cmake", "--install", cuda12_build, "--prefix", tmp_path / "a prefix")
-    assert_reports_its_bug(tmp_path / "a prefix", sample, tmp_path, cuda12_build / "samples" / sample)
+def test_the_clone_reports_a_bug_once_installed(clone_environment, cuda12_build, sample, tmp_path):
+    assert_reports_its_bug(clone_environment, sample, tmp_path, cuda12_build / "samples" / sample)
 
 
 @pytest.mark.parametrize("sample", SAMPLES)
@@ -31,8 +30,8 @@ def test_the_tarball_traces_cuda_12_programs(tarball, cuda12_build, sample, tmp_
 
 
 @pytest.mark.parametrize("sample", SAMPLES)
-def test_the_cuda_12_build_names_what_it_misses_of_cuda_13_programs(cuda12_build, sample, tmp_path):
-    succeed("cmake", "--install", cuda12_build, "--prefix", tmp_path / "prefix")
+def test_the_cuda_12_build_names_what_it_misses_of_cuda_13_programs(clone_environment, sample, tmp_path):
+    shutil.copytree(package_in(clone_environment), tmp_path / "prefix")
     # Such a program needs a driver of its own version.
     shutil.copy(BUILD / "lib/cuvet/simulator/libcuda.so.1", tmp_path / "prefix/lib/cuvet/simulator")
     options = {"devices": SAMPLES[sample], "prefix": tmp_path / "prefix"}

@@ -22,6 +22,20 @@ def assert_reports_its_bug(prefix, name, folder, program=None, **options):
     return buggy
 
 
+def environment_with(folder, *install_arguments, **options):
+    """A virtual environment of Python 3.9 with a space in its path. It sees pytest and the build back end."""
+    environment = folder / "an environment"
+    succeed(ROOT / ".deps/wheel/bin/python", "-m", "venv", "--without-pip", "--system-site-packages", environment)
+    pip = [environment / "bin/python", "-m", "pip", "install", "--no-index", "--no-cache-dir"]
+    succeed(*pip, *install_arguments, cwd=folder, **options)
+    return environment
+
+
+def package_in(environment):
+    (package,) = environment.glob("lib/python*/site-packages/cuvet")
+    return package
+
+
 def files_of(prefix):
     return sorted(path for path in prefix.rglob("*") if path.is_file() and not path.is_symlink())
 

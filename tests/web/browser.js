@@ -1,4 +1,4 @@
-// Makes reports and opens them in the Chromium that CHROMIUM names, or else the one on PATH.
+// Makes reports and opens them in the browsers that CHROMIUM and FIREFOX name, or else in those on PATH.
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { existsSync, mkdtempSync } from "node:fs";
@@ -9,10 +9,15 @@ import { chromium } from "playwright-core";
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const BUILD = process.env.CUVET_TEST_BUILD ?? join(ROOT, "build");
 
+export function programPath(name, variable) {
+  const onPath = process.env.PATH.split(delimiter).map((folder) => join(folder, name));
+  const path = process.env[variable] ?? onPath.find(existsSync);
+  assert(path, `install ${name}, or set ${variable}`);
+  return path;
+}
+
 export function launchBrowser() {
-  const onPath = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium"));
-  const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
-  assert(executablePath, "install chromium, or set CHROMIUM");
+  const executablePath = programPath("chromium", "CHROMIUM");
   // Chromium does not start as root with its sandbox on.
   return chromium.launch({ executablePath, chromiumSandbox: process.getuid() !== 0, args: ["--disable-gpu"] });
 }
@@ -35,8 +40,8 @@ export function reportOnRun(parent, ...command) {
 }
 
 /** Gives `use` the open page, and fails on any error, warning, dialog or request. */
-export async function withPage(browser, file, use, { hash = "", colorScheme = "light" } = {}) {
-  const page = await browser.newPage({ viewport: { width: 1360, height: 800 }, colorScheme });
+export async function withPage(browser, file, use, { hash = "", colorScheme = "light", width = 1360 } = {}) {
+  const page = await browser.newPage({ viewport: { width, height: 800 }, colorScheme });
   const address = pathToFileURL(file).href;
   const faults = [];
   page.on("console", (message) => faults.push(`console: ${message.text()}`));

@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { BUILD, ROOT, launchBrowser, reportOnRun, reportOnTrace, settled, withPage } from "./browser.js";
+import { click, countOf, press, textOf, tour } from "./reader.js";
 
 const folder = mkdtempSync(join(tmpdir(), "cuvet-report-"));
 const browser = await launchBrowser();
@@ -16,40 +17,7 @@ after(async () => {
 const sample = (name, ...rest) => reportOnRun(folder, join(BUILD, "samples", name), ...rest);
 const profiled = (...words) =>
   reportOnRun(folder, process.env.PYTHON ?? "python3", join(ROOT, "tests/programs/profiled.py"), ...words);
-const textOf = (page, selector) => page.locator(`${selector} >> visible=true`).first().innerText();
-const countOf = (page, selector) => page.locator(`${selector} >> visible=true`).count();
 const picture = (page) => page.locator("canvas").evaluate((canvas) => canvas.toDataURL());
-
-async function click(page, selector) {
-  await page.locator(`${selector} >> visible=true`).first().click();
-  await settled(page);
-}
-
-async function press(page, key) {
-  await page.keyboard.press(key);
-  await settled(page);
-}
-
-/** Clicks through every view, and returns all the text that it saw. */
-async function tour(page) {
-  const seen = [];
-  const look = async () => seen.push(await page.locator("body").innerText());
-  await look();
-  if ((await countOf(page, ".entry")) > 0) {
-    await page.locator(".entry").last().click();
-    await click(page, "text=Show on timeline");
-    assert.match(await textOf(page, ".marks"), /call [\d,]+/);
-  }
-  for (const view of ["Timeline", "Memory", "Calls", "Statistics"]) {
-    await click(page, `.tabs >> text=${view}`);
-    assert.equal(await textOf(page, ".tabs [aria-current]"), view);
-    if (view === "Calls") await click(page, ".call-rows .call");
-    if (view === "Statistics") await click(page, "th >> text=Calls");
-    await look();
-  }
-  for (const text of seen) assert.doesNotMatch(text, /\bundefined\b|\bNaN\b|\[object /);
-  return seen.join("\n");
-}
 
 for (const [name, rule] of [
   ["wrong_device_tasks", "wrong-device"],
@@ -101,7 +69,7 @@ test("a click on the timeline shows the call under it", () =>
     await click(page, ".call-rows .call");
     const expected = await textOf(page, ".call-summary pre");
     await click(page, "text=Show on timeline");
-    await click(page, ".tabs >> text=Timeline");
+    await press(page, "Escape");
     assert.equal(await countOf(page, ".call-summary"), 0);
     const canvas = await page.locator("canvas").boundingBox();
     const row = await page.locator(".label >> text=T1 python").boundingBox();
@@ -132,7 +100,7 @@ test("the timeline zooms and pans by key, wheel and drag", () =>
 
 test("findings are filtered by rule, severity and text, and walked by key", () =>
   withPage(browser, profiled("amounts"), async (page) => {
-    const rules = () => page.locator(".entry-head b").allInnerTexts();
+    const rules = () => page.locator(".entry:visible .entry-head b").allInnerTexts();
     const all = await rules();
     await press(page, "j");
     assert.equal(await page.locator(".entry").nth(1).getAttribute("aria-current"), "true");
@@ -207,6 +175,8 @@ test("odd NVTX text and compiler logs stay text", { skip: !existsSync(ODD_TEXT) 
     await press(page, "j");
     assert((await textOf(page, ".details")).includes(`a.cu:1: log ${start}`));
     await tour(page);
+    // The statistics have followed the chosen finding to the compiler's process.
+    await page.goto(page.url().replace(/#.*/, "#stats"));
     assert.equal(await textOf(page, ".card:has-text('NVTX ranges') td"), range);
     assert.equal(await page.locator("img").count(), 0);
   }),
@@ -249,6 +219,11 @@ test("a long run is summarized, says so, and keeps its race and its peak", () =>
     await click(page, ".entry >> text=stream-race");
     await click(page, "text=Show on timeline");
     assert.match(await textOf(page, ".marks"), /on stream S1\n.*on stream S2/);
+    await page.goto(page.url().replace(/#.*/, "#calls/0/40000"));
+    assert.match(await textOf(page, "[role=alert]"), /no call 40,000 .*left out/);
+    await page.getByRole("searchbox").fill("40,000");
+    assert.match(await textOf(page, ".empty"), /leaves out [\d,]+ calls of this process/);
+    await press(page, "Escape");
     await press(page, "1");
     const text = await tour(page);
     assert.match(text, /too long to show in full/);

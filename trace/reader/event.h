@@ -11,7 +11,8 @@ namespace cuvet::trace {
 inline constexpr uint64_t kMaxTime = uint64_t{1} << 62;
 
 // A scope is a named span of time that encloses some of a thread's calls.
-enum class ScopeKind : uint8_t { kNvtxRange, kLibraryCall };
+// A kTest is a test or a fixture. It encloses the calls of all threads, and lasts until the next one begins.
+enum class ScopeKind : uint8_t { kNvtxRange, kLibraryCall, kTest };
 
 struct ScopeEdge {
   ScopeKind kind = ScopeKind::kNvtxRange;

@@ -281,6 +281,10 @@ std::optional<Item> LaneReader::read_record(RecordKind kind, Cursor in) {
     }
     case RecordKind::kHostAccess: return read_host_access(in);
     case RecordKind::kRuntimeFailure: return read_runtime_failure(in);
+    case RecordKind::kRunningTest:
+      scope_edge_ = {.kind = ScopeKind::kTest, .begins = true, .time = in.number_up_to(kMaxTime), .name = in.id()};
+      if (depth_ == 0) order_ = std::max(order_, 2 * scope_edge_.time);
+      return Item::kScopeEdge;
     case RecordKind::kRangeBegin:
     case RecordKind::kRangeEnd: return read_range_edge(kind == RecordKind::kRangeBegin, in);
     case RecordKind::kLibraryBegin:

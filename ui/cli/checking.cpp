@@ -113,6 +113,7 @@ findings::Report Checking::check(const trace::Trace& trace) {
       .source_root = source_root_,
       .version = CUVET_VERSION,
       .least_failing = fail_on_ == "warning" ? findings::Severity::kWarning : findings::Severity::kError,
+      .never_fails = fail_on_ == "never",
       .demands = demands_};
   for (Destination& destination : destinations_) {
     style.with_color = destination.output.wants_color();

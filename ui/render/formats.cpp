@@ -5,8 +5,11 @@
 namespace cuvet::render {
 
 std::span<const Format> formats() {
-  static const std::vector<Format> kFormats = {
-      {"text", write_text}, {"json", write_json}, {"sarif", write_sarif}, {"junit", write_junit}};
+  static const std::vector<Format> kFormats = {{"text", write_text},
+                                               {"json", write_json},
+                                               {"sarif", write_sarif},
+                                               {"junit", write_junit},
+                                               {"pytest", write_pytest}};
   return kFormats;
 }
 

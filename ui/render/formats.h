@@ -20,6 +20,7 @@ struct Style {
   std::string source_root;   // empty to look for it
   std::string_view version;  // cuvet's own
   findings::Severity least_failing = findings::Severity::kError;
+  bool never_fails = false;
   Demands demands;
 };
 
@@ -35,6 +36,11 @@ void write_text(const findings::Report& report, const Style& style, std::ostream
 void write_json(const findings::Report& report, const Style& style, std::ostream& out);
 void write_sarif(const findings::Report& report, const Style& style, std::ostream& out);
 void write_junit(const findings::Report& report, const Style& style, std::ostream& out);
+void write_pytest(const findings::Report& report, const Style& style, std::ostream& out);
+
+// The two parts of the text form.
+std::string finding_text(const findings::Finding& finding, const findings::Summary& summary);
+std::string summary_text(const findings::Summary& summary);
 
 // Empty if the program was checked. If not, no format and no exit status may look like a pass.
 std::string_view why_unchecked(const findings::Summary& summary, Demands demands);

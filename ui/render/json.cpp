@@ -16,9 +16,18 @@ Json identity_of(const ProcessSummary& process) {
 std::string_view kind_name(trace::ScopeKind kind) {
   switch (kind) {
     case trace::ScopeKind::kLibraryCall: return "library";
+    case trace::ScopeKind::kTest: return "test";
     case trace::ScopeKind::kNvtxRange: break;
   }
   return "nvtx";
+}
+
+Json scope_json(const ScopeCount& scope) {
+  // The trace tells a fixture from a test by the start of its name.
+  constexpr std::string_view kFixture = "fixture:";
+  if (scope.kind == trace::ScopeKind::kTest && scope.name.starts_with(kFixture))
+    return {{"kind", "fixture"}, {"name", scope.name.substr(kFixture.size())}, {"count", scope.count}};
+  return {{"kind", kind_name(scope.kind)}, {"name", scope.name}, {"count", scope.count}};
 }
 
 // What a baseline reads.
@@ -49,8 +58,7 @@ Json finding_json(const Finding& finding, const Summary& summary) {
   if (finding.bytes) json["bytes"] = *finding.bytes;
   json["scopes"] = Json::array();
   json["consequences"] = Json::array();
-  for (const ScopeCount& scope : finding.scopes)
-    json["scopes"].push_back({{"kind", kind_name(scope.kind)}, {"name", scope.name}, {"count", scope.count}});
+  for (const ScopeCount& scope : finding.scopes) json["scopes"].push_back(scope_json(scope));
   for (const Finding& consequence : finding.consequences) {
     Json& entry = json["consequences"].emplace_back(gist_of(consequence));
     entry["location"] = consequence.place.location ? to_json(*consequence.place.frame()) : Json();

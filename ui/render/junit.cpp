@@ -1,8 +1,6 @@
 // JUnit XML, for the test pages of CI services: a test case for each finding, and one for the recording itself.
 #include <fmt/core.h>
 
-#include <sstream>
-
 #include "analyzer/findings/stable_name.h"
 #include "analyzer/text/escape.h"
 #include "ui/render/formats.h"
@@ -23,12 +21,6 @@ std::string escaped(std::string_view text) {
 
 std::string attribute(std::string_view text) { return escaped(text::printable(text)); }
 
-std::string text_of(const Report& report) {
-  std::ostringstream out;
-  write_text(report, {.with_notes = true}, out);
-  return out.str();
-}
-
 // Services follow a test by its name from run to run, so the name holds no line, address or count.
 std::string test_name(const Finding& finding, const SourceRoot& root) {
   const Frame* frame = finding.place.frame();
@@ -48,8 +40,7 @@ std::string test_case(std::string_view group, std::string_view name, std::string
 
 void write_junit(const Report& report, const Style& style, std::ostream& out) {
   const SourceRoot root(style.source_root, report);
-  Report single{{}, report.summary};
-  const std::string summary = text_of(single);
+  const std::string summary = summary_text(report.summary);
   const std::string_view error = why_unchecked(report.summary, style.demands);
   std::string cases =
       test_case("trace", "recording",
@@ -59,9 +50,7 @@ void write_junit(const Report& report, const Style& style, std::ostream& out) {
   size_t failures = 0;
   for (const Finding& finding : report.findings) {
     if (finding.severity == Severity::kNote && !style.with_notes) continue;
-    single.findings = {finding};
-    const std::string whole = text_of(single);
-    const std::string text = escaped(std::string_view(whole).substr(0, whole.size() - summary.size()));
+    const std::string text = escaped(finding_text(finding, report.summary));
     const bool fails = finding.severity >= style.least_failing;
     ++tests;
     failures += fails ? 1 : 0;

@@ -33,6 +33,8 @@ constexpr uint64_t kCallBudget = 40'000;
 constexpr size_t kBinBudget = 1'000'000;
 constexpr size_t kArgumentBytesBudget = 6'000'000;
 constexpr size_t kMaxFindings = 500;
+constexpr size_t kRepeatBudget = 1500;
+constexpr size_t kCallerBudget = 500'000;
 
 constexpr size_t kMaxTextBytes = 2000;
 constexpr size_t kMaxNameBytes = 400;
@@ -83,6 +85,11 @@ class PageData {
         findings_left_out_(findings_.size() - std::min(findings_.size(), kMaxFindings)),
         origins_(profile::time_origins(trace)) {
     findings_.resize(findings_.size() - findings_left_out_);
+    size_t spare = kRepeatBudget;
+    for (const Finding* each : findings_) {
+      repeats_[each] = std::span(each->repeats).first(std::min(each->repeats.size(), spare));
+      spare -= repeats_[each].size();
+    }
   }
 
   Json build() {
@@ -92,6 +99,7 @@ class PageData {
     for (size_t index = 0; index < trace_.processes.size(); ++index) data["processes"].push_back(process(index));
     data["duration"] = duration_;
     data["frames"] = frames_.values();
+    data["callers"] = callers_.values();
     data["strings"] = strings_.values();
     data["categories"] = profile::kCategoryNames;
     return data;
@@ -115,16 +123,29 @@ class PageData {
             {"coverage", coverage_text(summary_.coverage)},
             {"simulated", std::ranges::any_of(summary_.processes, &findings::ProcessSummary::is_simulated)},
             {"split", std::ranges::any_of(summary_.processes, &findings::ProcessSummary::split_parts)},
+            {"findings_left_out", findings_left_out_},
             {"remarks", remarks}};
+  }
+
+  size_t frame_id(const Place& in, const findings::Frame& frame) {
+    return frames_.id_of({text(function_of(frame)), text(position_of(frame)), text(frame.owner), in.is_own(frame)});
+  }
+
+  // A call in the table keeps only the frames that a user is likely to look for: their own, and those of Python.
+  size_t callers_id(const Place& of) {
+    std::vector<size_t> callers;
+    for (const auto& frame : of.stack) {
+      if (caller_count_ < kCallerBudget && (frame->is_python || frame->party == findings::Party::kUser))
+        callers.push_back(frame_id(of, *frame));
+    }
+    caller_count_ += callers.size();
+    return callers_.id_of(callers);
   }
 
   Json place(const Place& of) {
     std::vector<size_t> stack;
     stack.reserve(of.stack.size());
-    for (const auto& frame : of.stack) {
-      stack.push_back(
-          frames_.id_of({text(function_of(*frame)), text(position_of(*frame)), text(frame->owner), of.is_own(*frame)}));
-    }
+    for (const auto& frame : of.stack) stack.push_back(frame_id(of, *frame));
     auto [first_line, lines] = of.source != nullptr ? *of.source : symbols::SourceLines{};
     for (std::string& line : lines) line = with_spaces_for_tabs(line);
     return {{"process", of.call.process},
@@ -151,7 +172,8 @@ class PageData {
     return joined;
   }
 
-  Json finding(const Finding& of) {
+  // What a finding has in common with its repeats.
+  Json occurrence(const Finding& of) {
     // Of a graph's node, the timeline shows the launch of the graph, which is listed after the node.
     const auto other_side = std::ranges::find(of.related.rbegin(), of.related.rend(), rules::Role::kOtherSide,
                                               &findings::RelatedPlace::role);
@@ -162,12 +184,7 @@ class PageData {
                          {"place", place(each.place)},
                          {"races", other_side != of.related.rend() && &each == &*other_side}});
     }
-    // The fingerprint keeps a link good when the report is made again.
-    const size_t repeats = ++fingerprints_[of.fingerprint];
-    return {{"id", repeats == 1 ? of.fingerprint : fmt::format("{}-{}", of.fingerprint, repeats)},
-            {"rule", of.rule},
-            {"severity", findings::name_of(of.severity)},
-            {"message", of.message},
+    return {{"message", of.message},
             {"help", of.help},
             {"count", of.count},
             {"time_ns", of.cost.nanoseconds},
@@ -179,14 +196,32 @@ class PageData {
             {"related", related}};
   }
 
+  Json finding(const Finding& of) {
+    Json json = occurrence(of);
+    // The fingerprint keeps a link good when the report is made again.
+    const size_t number = ++fingerprints_[of.fingerprint];
+    json["id"] = number == 1 ? of.fingerprint : fmt::format("{}-{}", of.fingerprint, number);
+    json["rule"] = of.rule;
+    json["severity"] = findings::name_of(of.severity);
+    json["in_processes"] = of.processes;
+    json["repeats"] = Json::array();
+    for (const Finding& repeat : repeats_.at(&of)) json["repeats"].push_back(occurrence(repeat));
+    json["repeats_left_out"] = of.repeats_left_out + of.repeats.size() - json["repeats"].size();
+    return json;
+  }
+
   [[nodiscard]] std::set<uint64_t> calls_of_findings(size_t process) const {
     std::set<uint64_t> calls;
-    const auto add = [&](const findings::CallInfo& call) {
+    const auto add_call = [&](const findings::CallInfo& call) {
       if (call.process == process && call.index != 0) calls.insert(call.index);
     };
+    const auto add = [&](const Finding& each) {
+      add_call(each.place.call);
+      for (const findings::RelatedPlace& related : each.related) add_call(related.place.call);
+    };
     for (const Finding* each : findings_) {
-      add(each->place.call);
-      for (const findings::RelatedPlace& related : each->related) add(related.place.call);
+      add(*each);
+      std::ranges::for_each(repeats_.at(each), add);
     }
     return calls;
   }
@@ -266,21 +301,24 @@ class PageData {
   Json call_rows(trace::ProcessTrace& trace, uint64_t origin,
                  const std::function<bool(const trace::Call&)>& is_wanted) {
     findings::Places places(trace, 0, files_);
+    std::map<const Place*, size_t> callers;
     Json rows = Json::array();
     view_calls(trace, is_wanted, [&](const CallView& view) {
       const trace::Call& call = view.call;
-      const findings::Frame* frame = places.of_stack(call.stack, call.function->route).place.frame();
+      const Place& from = places.of_stack(call.stack, call.function->route).place;
+      const findings::Frame* frame = from.frame();
+      if (!callers.contains(&from)) callers[&from] = callers_id(from);
       const std::string arguments = shortened(arguments_text(view), kMaxNameBytes);
       const size_t strings_before = strings_.values().size();
       const size_t arguments_id = text(argument_bytes_ < kArgumentBytesBudget ? arguments : "...");
       if (strings_.values().size() != strings_before) argument_bytes_ += arguments.size();
       const uint64_t length = call.returned ? std::max(call.exit, call.enter) - call.enter : 0;
-      rows.push_back(
-          Json::array({call.index, call.is_timed ? since(origin, call.enter) : 0, call.is_timed ? Json(length) : Json(),
-                       call.thread, text(call.function->name), arguments_id,
-                       text(call.returned ? trace::result_name(call.function->library, call.result) : "did not return"),
-                       profile::is_failure(call) || !call.returned ? 1 : 0, text(view.stream),
-                       text(frame != nullptr ? position_of(*frame) : ""), call.count}));
+      rows.push_back(Json::array(
+          {call.index, call.is_timed ? since(origin, call.enter) : 0, call.is_timed ? Json(length) : Json(),
+           call.thread, text(call.function->name), arguments_id,
+           text(call.returned ? trace::result_name(call.function->library, call.result) : "did not return"),
+           profile::is_failure(call) || !call.returned ? 1 : 0, text(view.stream),
+           text(frame != nullptr ? position_of(*frame) : ""), call.count, text(from.call.called_as), callers[&from]}));
     });
     return rows;
   }
@@ -290,10 +328,13 @@ class PageData {
   const findings::Summary& summary_;
   std::vector<const Finding*> findings_;
   size_t findings_left_out_;
+  std::map<const Finding*, std::span<const Finding>> repeats_;  // those that the page has room for
   std::vector<uint64_t> origins_;
   Pool<std::string> strings_;
   Pool<std::tuple<size_t, size_t, size_t, bool>> frames_;
+  Pool<std::vector<size_t>> callers_;
   std::map<std::string, size_t> fingerprints_;
+  size_t caller_count_ = 0;
   size_t argument_bytes_ = 0;
   uint64_t duration_ = 1;
 };

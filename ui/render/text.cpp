@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <sstream>
 
 #include "analyzer/findings/callers.h"
 #include "analyzer/text/escape.h"
@@ -198,6 +199,18 @@ void write_location(const Place& place, bool with_color, std::ostream& out) {
   out << margin << '\n'
       << painted(with_color, "1;34", number + " | ") << text::printable(place.source->lines[index]) << '\n'
       << margin << '\n';
+}
+
+std::string finding_text(const Finding& finding, const Summary& summary) {
+  std::ostringstream out;
+  TextWriter(summary, {}, out).write(finding);
+  return out.str();
+}
+
+std::string summary_text(const Summary& summary) {
+  std::ostringstream out;
+  TextWriter(summary, {}, out).write_summary();
+  return out.str();
 }
 
 void write_text(const Report& report, const Style& style, std::ostream& out) {

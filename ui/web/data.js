@@ -14,10 +14,7 @@
  *
  * @typedef {{about: string, verb: string, place: Place, races: boolean}} Related
  *
- * @typedef {object} Finding
- * @property {string} id
- * @property {string} rule
- * @property {"error" | "warning" | "note"} severity
+ * @typedef {object} Occurrence A finding as a whole, or those of its repeats that are alike.
  * @property {string} message
  * @property {string} help
  * @property {number} count
@@ -29,10 +26,21 @@
  * @property {Place} place
  * @property {Related[]} related
  *
+ * @typedef {object} Identity
+ * @property {string} id
+ * @property {string} rule
+ * @property {"error" | "warning" | "note"} severity
+ * @property {number[]} in_processes
+ * @property {Occurrence[]} repeats empty unless they differ
+ * @property {number} repeats_left_out
+ *
+ * @typedef {Occurrence & Identity} Finding
+ *
  * @typedef {[name: number, position: number, owner: number, isOwn: boolean]} Frame
  * @typedef {[start: number, length: number, name: number, category: number, call: number]} Slice
  * @typedef {[index: number, time: number, length: number | null, thread: number, name: number, args: number,
- *   result: number, failed: number, stream: number, position: number, repeats: number]} CallRow
+ *   result: number, failed: number, stream: number, position: number, repeats: number, calledAs: number,
+ *   callers: number]} CallRow
  *
  * @typedef {object} Track
  * @property {"thread" | "ranges" | "stream"} kind
@@ -93,17 +101,18 @@
  *
  * @typedef {object} Report
  * @property {{errors: number, warnings: number, notes: number, suppressed: number, calls: number, complete: boolean,
- *   simulated: boolean, split: boolean, coverage: string, remarks: string[]}} summary
+ *   simulated: boolean, split: boolean, coverage: string, findings_left_out: number, remarks: string[]}} summary
  * @property {number} duration
  * @property {Finding[]} findings
  * @property {Process[]} processes
  * @property {Frame[]} frames
+ * @property {number[][]} callers lists of frames, for the table of calls
  * @property {string[]} strings
  * @property {string[]} categories
  *
  * @typedef {object} View
  * @property {HTMLElement} element
- * @property {(path: string[]) => void} show called with what follows the view's name in the address
+ * @property {() => void} show makes it agree with the state
  * @property {(key: string) => boolean} [press] says whether it used the key
  */
 
@@ -113,6 +122,41 @@ export const report = JSON.parse(document.getElementById("data")?.textContent ??
 /** @param {Place} place */
 export function positionOf(place) {
   return place.location === null ? "" : report.strings[report.frames[place.stack[place.location]][1]];
+}
+
+/**
+ * The finding itself if its repeats are all alike, and otherwise those repeats.
+ * @param {Finding} finding
+ */
+export const occurrencesOf = (finding) => (finding.repeats.length > 0 ? finding.repeats : [finding]);
+
+/**
+ * Returns undefined if the report does not hold that call.
+ * @param {number} process
+ * @param {number} index
+ */
+export function callAt(process, index) {
+  const { calls } = report.processes[process];
+  const call = calls[firstWhere(calls, (row) => row[0] >= index)];
+  return call?.[0] === index ? call : undefined;
+}
+
+/** @type {Map<number, number>[]} */
+const kernelsByCall = [];
+
+/**
+ * The string that names a launch's kernel with its functor, as the timeline and the statistics do.
+ * @param {number} process
+ * @param {number} index
+ */
+export function kernelOf(process, index) {
+  kernelsByCall[process] ??= new Map(
+    report.processes[process].tracks
+      .flatMap(({ kind, slices }) => (kind === "stream" ? slices : []))
+      .filter(([, , , category]) => report.categories[category] === "kernel")
+      .map(([, , name, , call]) => [call, name]),
+  );
+  return kernelsByCall[process].get(index);
 }
 
 /**

@@ -1,5 +1,4 @@
 // Builds elements. Strings only ever become text nodes, so the program's own text cannot be taken for markup.
-import { report } from "./data.js";
 
 /** @typedef {Node | string | null | false} Child */
 
@@ -59,35 +58,6 @@ export function button(text, title, action) {
 }
 
 /**
- * @param {string} label
- * @param {() => void} changed
- */
-export function searchBox(label, changed) {
-  const input = h("input", { type: "search", placeholder: label, "aria-label": label, spellcheck: "false" });
-  input.addEventListener("input", changed);
-  return input;
-}
-
-/** @param {HTMLInputElement} input */
-export const searchWords = (input) => input.value.toLowerCase().split(/\s+/).filter(Boolean);
-
-/**
- * Builds a menu of the processes, which is hidden if there is only one.
- * @param {() => void} changed
- */
-export function processPicker(changed) {
-  const options = report.processes.map((process) =>
-    h("option", {}, `${process.name}: ${process.command.slice(0, 60)}`),
-  );
-  const picker = h("select", { "aria-label": "Process" }, ...options);
-  const calls = report.processes.map((process) => process.stats.calls);
-  picker.selectedIndex = calls.indexOf(Math.max(...calls));
-  picker.hidden = options.length < 2;
-  picker.addEventListener("change", changed);
-  return picker;
-}
-
-/**
  * Shows text between backquotes as code. A backquote inside a word comes from the user's program, and is kept.
  * @param {string} text
  */
@@ -109,9 +79,10 @@ export function positionLabel(position) {
 
 /**
  * @param {string} title
- * @param {string} text
+ * @param {Child[]} paragraphs
  */
-export const emptyState = (title, text) => h("div", "empty", h("strong", {}, title), h("p", {}, text));
+export const emptyState = (title, ...paragraphs) =>
+  h("div", "empty", h("strong", {}, title), ...paragraphs.map((each) => each && h("p", {}, each)));
 
 /**
  * @param {string} title

@@ -1,23 +1,17 @@
-// The findings: a list with filters, and one finding in full.
+// The findings: a list with filters, beside the chosen one in full.
+import { processPicker, searchBox } from "./controls.js";
 import { positionOf, report } from "./data.js";
-import { button, emptyState, h, positionLabel, refill, searchBox, searchWords, withCode } from "./dom.js";
+import { emptyState, h, positionLabel, refill, withCode } from "./dom.js";
+import { findingInFull, severityBadge } from "./finding.js";
 import { commas, counted, duration } from "./format.js";
-import { sourceBlock, stackList } from "./place.js";
+import { chosenOccurrence, repeatStepper, stepRepeat } from "./repeats.js";
+import { printedText, termsOf } from "./search.js";
+import { chosenFinding, go, hrefTo, state } from "./state.js";
 
-/** @import { Finding, Place, Related, View } from "./data.js" */
+/** @import { Finding, View } from "./data.js" */
+/** @import { State } from "./state.js" */
 
-/** @param {Finding} finding */
-export const severityBadge = (finding) => h("span", `badge ${finding.severity}`, finding.severity);
-
-/** @param {Place} place */
-const callLink = (place) => h("a", { href: `#calls/${place.process}/${place.index}` }, `call ${commas(place.index)}`);
-
-/** @param {Finding} finding */
-function searchableText(finding) {
-  const frames = finding.place.stack.flatMap((id) => [report.frames[id][0], report.frames[id][1]]);
-  const { rule, message, help, details, place } = finding;
-  return [rule, message, help, place.call, ...details, ...frames.map((id) => report.strings[id])].join().toLowerCase();
-}
+const NO_FILTERS = { search: "", rule: "", hide: "", process: null };
 
 /** @param {Finding} finding */
 function listEntry(finding) {
@@ -25,98 +19,101 @@ function listEntry(finding) {
   const title = h("b", {}, finding.rule, finding.library && h("span", "owner", finding.library));
   return h(
     "a",
-    { class: `entry ${finding.severity}`, href: `#findings/${finding.id}` },
+    `entry ${finding.severity}`,
     h("span", "entry-head", severityBadge(finding), title, h("span", "amount", amount)),
     h("span", "message", ...withCode(finding.message)),
     positionLabel(positionOf(finding.place)),
   );
 }
 
-/** @param {Related} related */
-function historyStep({ verb, place, races }) {
-  const summary = h(
-    "summary",
-    {},
-    h("span", {}, h("b", {}, verb), " by ", h("code", {}, place.call)),
-    races && h("span", "badge error", "other end of the race"),
-    place.index > 0 && h("span", "muted", callLink(place), ` on T${place.thread}`),
-    positionLabel(positionOf(place)),
-  );
-  const step = h("details", "step", summary, sourceBlock(place), stackList(place));
-  step.open = races;
-  return step;
+/** @type {Map<Finding, string>} */
+const searchableTexts = new Map();
+
+/**
+ * It is read from the elements that show the finding, so that whatever they print can be found.
+ * @param {Finding} finding
+ */
+function searchableText(finding) {
+  if (!searchableTexts.has(finding)) {
+    const shown = [finding, ...finding.repeats].map((occurrence) => findingInFull(finding, occurrence, false));
+    const processes = finding.in_processes.map((process) => report.processes[process].name);
+    searchableTexts.set(
+      finding,
+      [finding.id, ...processes, ...[listEntry(finding), ...shown].map(printedText)].join("\n"),
+    );
+  }
+  return searchableTexts.get(finding) ?? "";
 }
 
-/** @param {Related[]} related */
-function historyOf(related) {
-  return related.flatMap((each, i) => [
-    each.about !== related[i - 1]?.about && h("h4", {}, ...withCode(each.about)),
-    historyStep(each),
-  ]);
+/** @param {Pick<State, "search" | "rule" | "hide" | "process">} filters */
+function findingsPassing({ search, rule, hide, process }) {
+  const terms = termsOf(search);
+  return report.findings.filter(
+    (finding) =>
+      (process === null || finding.in_processes.includes(process)) &&
+      (rule === "" || rule === finding.rule) &&
+      !hide.split(",").includes(finding.severity) &&
+      terms.every((term) => term.test(searchableText(finding))),
+  );
 }
 
 /**
- * Shows one detail of a finding. A numbered line of source code is shown verbatim, backquotes included.
- * @param {string} text
+ * Changes the filters. If they hide the chosen finding, the first one that is left takes its place.
+ * @param {Partial<State>} filters
  */
-const detailItem = (text) => (/^ *\d+ \| /.test(text) ? h("li", "excerpt", text) : h("li", {}, ...withCode(text)));
-
-/** @param {Finding} finding */
-function copyLinkButton(finding) {
-  const element = button("Copy link", "Copy the address of this finding", async () => {
-    history.replaceState(null, "", `#findings/${finding.id}`);
-    try {
-      await navigator.clipboard.writeText(location.href);
-      element.textContent = "Copied";
-    } catch {
-      element.textContent = "See the address bar";
-    }
-  });
-  return element;
+function setFilters(filters) {
+  const left = findingsPassing({ ...state, ...filters });
+  const chosen = chosenFinding();
+  go(chosen && !left.includes(chosen) ? { ...filters, finding: left[0]?.id ?? "" } : filters, { replace: true });
 }
 
-/** @param {Finding} finding */
-function findingInFull(finding) {
-  const { place } = finding;
-  /** @type {(name: string, ...value: (Node | string)[]) => HTMLElement} */
-  const fact = (name, ...value) => h("div", {}, h("dt", {}, name), h("dd", {}, ...value));
-  return h(
-    "article",
-    finding.severity,
-    h(
-      "div",
-      "finding-head",
-      severityBadge(finding),
-      h("b", {}, finding.rule),
-      copyLinkButton(finding),
-      h("a", { class: "button primary", href: `#timeline/${finding.id}` }, "Show on timeline"),
-    ),
-    h("h2", {}, ...withCode(finding.message)),
-    h(
-      "dl",
-      "facts",
-      fact("Call", h("code", {}, place.call)),
-      finding.library && fact("Made by", finding.library),
-      fact("Result", h("code", {}, place.result || "did not return")),
-      fact("When", callLink(place), ` on T${place.thread}, at ${duration(place.time)}`),
-      finding.count > 1 && fact("Seen", counted(finding.count, "time")),
-      finding.time_ns > 0 && fact("Cost", duration(finding.time_ns)),
-      report.processes.length > 1 && fact("In", finding.processes),
-    ),
-    sourceBlock(place),
-    finding.details.length > 0 && h("ul", "details", ...finding.details.map(detailItem)),
-    h(
-      "div",
-      "help",
-      h("b", {}, finding.severity === "note" ? "What it means" : "What to do"),
-      h("p", {}, ...withCode(finding.help)),
-    ),
-    finding.related.length > 0 && h("h3", {}, "History"),
-    ...historyOf(finding.related),
-    h("h3", {}, "Stack"),
-    stackList(place),
-    h("p", "muted", "More about this rule: ", h("code", {}, `cuvet explain ${finding.rule}`)),
+function noFindingMatches() {
+  /** @type {(filters: Partial<State>, text: string) => HTMLElement | false} */
+  const offer = (filters, text) => {
+    const { length } = findingsPassing({ ...state, ...filters });
+    return length > 0 && h("a", { href: hrefTo(filters) }, `Show ${counted(length, "finding")} ${text}`);
+  };
+  const leftOut = report.summary.findings_left_out;
+  return emptyState(
+    "No finding matches",
+    offer({ process: null }, "in other processes") ||
+      offer({ ...NO_FILTERS, search: state.search }, "that the other filters hide"),
+    leftOut > 0 && `The report leaves out ${counted(leftOut, "finding")}; cuvet check lists them.`,
+    state.search &&
+      h("a", { href: hrefTo({ view: "calls", calls: state.search, call: null }) }, "Search the calls instead"),
   );
+}
+
+function findingFilters() {
+  const search = searchBox("Filter findings", "search", (text) => setFilters({ search: text }));
+  const processes = processPicker({ allowsAll: true });
+  const rules = [...new Set(report.findings.map((finding) => finding.rule))].sort();
+  const rule = h("select", { "aria-label": "Rule" }, h("option", { value: "" }, "All rules"));
+  rule.append(...rules.map((name) => h("option", {}, name)));
+  rule.addEventListener("change", () => setFilters({ rule: rule.value }));
+  const severities = ["error", "warning", "note"].map((name) => {
+    const box = h("input", { type: "checkbox" });
+    const count = report.findings.filter((finding) => finding.severity === name).length;
+    return { name, box, label: h("label", `chip ${name}`, box, counted(count, name)) };
+  });
+  const chips = h("div", "chips", ...severities.map(({ label }) => label));
+  chips.addEventListener("change", () =>
+    setFilters({ hide: severities.flatMap(({ name, box }) => (box.checked ? [] : [name])).join() }),
+  );
+  const hidden = h("output", "muted");
+  return {
+    element: h("div", "filters", search.element, rule, processes.element, chips, hidden),
+    /** @param {number} listed */
+    show(listed) {
+      search.show();
+      processes.show();
+      rule.value = state.rule;
+      for (const { name, box } of severities) box.checked = !state.hide.split(",").includes(name);
+      const count = report.findings.length - listed;
+      const showAll = h("a", { href: hrefTo(NO_FILTERS) }, "Show all");
+      refill(hidden, ...(count > 0 ? [`The filters hide ${counted(count, "finding")}. `, showAll] : []));
+    },
+  };
 }
 
 /** @returns {View} */
@@ -125,67 +122,43 @@ export function findingsView() {
     const text = `cuvet checked ${counted(report.summary.calls, "call")} and has nothing to report.`;
     return { element: emptyState("No findings", text), show() {} };
   }
-  const all = report.findings.map((finding) => ({ finding, text: searchableText(finding), entry: listEntry(finding) }));
-  let shown = all;
-  let chosen = all[0];
-
-  const search = searchBox("Filter findings", filter);
-  const rules = [...new Set(report.findings.map((finding) => finding.rule))].sort();
-  const rule = h("select", { "aria-label": "Rule" }, h("option", { value: "" }, "All rules"));
-  rule.append(...rules.map((name) => h("option", {}, name)));
-  const severities = ["error", "warning", "note"].map((name) => {
-    const box = h("input", { type: "checkbox", checked: "" });
-    const count = report.findings.filter((finding) => finding.severity === name).length;
-    return { name, box, label: h("label", `chip ${name}`, box, counted(count, name)) };
-  });
-  const filters = h("div", "filters", search, rule, h("div", "chips", ...severities.map(({ label }) => label)));
-  for (const control of [rule, ...severities.map(({ box }) => box)]) control.addEventListener("change", filter);
+  const entries = new Map(report.findings.map((finding) => [finding, listEntry(finding)]));
+  const filters = findingFilters();
   const list = h("nav", { class: "entries", "aria-label": "Findings" });
   const pane = h("div", "finding");
+  /** @type {Finding[]} */
+  let listed = [];
+  /** @type {Finding | undefined} */
+  let open;
 
-  function filter() {
-    const words = searchWords(search);
-    shown = all.filter(
-      ({ finding, text }) =>
-        severities.some(({ name, box }) => box.checked && name === finding.severity) &&
-        (rule.value === "" || rule.value === finding.rule) &&
-        words.every((word) => text.includes(word)),
-    );
-    refill(list, ...shown.map(({ entry }) => entry));
-    if (shown.length === 0) refill(pane, emptyState("No finding matches", "Change the filters to see more."));
-    else choose(shown.includes(chosen) ? chosen : shown[0]);
-  }
-
-  /** @param {typeof chosen} item */
-  function choose(item) {
-    chosen.entry.ariaCurrent = null;
-    chosen = item;
-    chosen.entry.ariaCurrent = "true";
-    chosen.entry.scrollIntoView({ block: "nearest" });
-    refill(pane, findingInFull(chosen.finding));
-    pane.scrollTop = 0;
-  }
-
-  filter();
   return {
-    element: h("div", "findings", h("aside", {}, filters, list), pane),
-    show([id]) {
-      const wanted = all.find(({ finding }) => finding.id === id);
-      if (!wanted) return;
-      if (!shown.includes(wanted)) {
-        search.value = rule.value = "";
-        for (const { box } of severities) box.checked = true;
-        filter();
+    element: h("div", "findings", h("aside", {}, filters.element, list), pane),
+    show() {
+      const chosen = chosenFinding();
+      listed = findingsPassing(state);
+      // Another view, or an edited address, can choose a finding that the filters hide.
+      if (chosen && !listed.includes(chosen)) return go(NO_FILTERS, { replace: true });
+      const before = open;
+      open = chosen ?? (state.missing ? undefined : listed[0]);
+      filters.show(listed.length);
+      for (const [finding, entry] of entries) {
+        if (!entry.isConnected) list.append(entry);
+        entry.hidden = !listed.includes(finding);
+        entry.ariaCurrent = finding === open ? "true" : null;
+        entry.href = hrefTo({ finding: finding.id });
       }
-      choose(wanted);
+      if (open) refill(pane, findingInFull(open, chosenOccurrence(open), repeatStepper(open)));
+      else refill(pane, state.missing ? emptyState("Not in this report", state.missing) : noFindingMatches());
+      if (open) entries.get(open)?.scrollIntoView({ block: "nearest" });
+      if (open !== before) pane.scrollTop = 0;
     },
     press(key) {
-      const next = key === "j" || key === "k" ? shown[shown.indexOf(chosen) + (key === "j" ? 1 : -1)] : undefined;
-      if (next) {
-        choose(next);
-        location.replace(`#findings/${next.finding.id}`);
-      }
-      return Boolean(next);
+      const next = listed[(open ? listed.indexOf(open) : -1) + (key === "j" ? 1 : -1)];
+      if (key === "n" || key === "p") stepRepeat(open, key === "n" ? 1 : -1);
+      else if (key === "Escape") setFilters({ search: "" });
+      else if ((key === "j" || key === "k") && next) go({ finding: next.id }, { replace: true });
+      else return false;
+      return true;
     },
   };
 }

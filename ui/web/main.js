@@ -5,6 +5,7 @@ import { button, h, refill } from "./dom.js";
 import { findingsView } from "./findings.js";
 import { commas, counted, duration } from "./format.js";
 import { memoryView } from "./memory.js";
+import { follow, go, hrefTo, state } from "./state.js";
 import { statsView } from "./stats.js";
 import { TimelineView } from "./timeline.js";
 
@@ -23,6 +24,10 @@ const SHORTCUTS = [
   ["1 to 5", "Go to a view"],
   ["/", "Search"],
   ["J, K", "Next and previous finding or call"],
+  ["Esc", "Clear the search, or the selection on the timeline"],
+  ["N, P", "Next and previous repeat of a finding"],
+  ["Comma, period", "Previous and next slice of a timeline track"],
+  ["↑, ↓", "The slice in the track above or below"],
   ["W, S", "Zoom the timeline in and out"],
   ["A, D", "Pan the timeline"],
   ["0", "Show the whole run"],
@@ -30,7 +35,8 @@ const SHORTCUTS = [
   ["?", "Show this list"],
 ];
 
-const tabs = VIEWS.map(({ name, title }) => h("a", { href: `#${name}` }, title));
+const tabs = VIEWS.map(({ title }) => h("a", {}, title));
+const badLink = h("p", { class: "notice remarks", role: "alert" });
 const stage = h("main");
 const shortcuts = h(
   "dialog",
@@ -90,14 +96,25 @@ function pageRemarks() {
   return h("details", "notice remarks", summary, ...rest.map((text) => h("p", {}, text)));
 }
 
-function followAddress() {
-  const [name, ...path] = location.hash.slice(1).split("/");
-  const entry = VIEWS.find((view) => view.name === name) ?? VIEWS[0];
+function showState() {
+  const entry = VIEWS.find((view) => view.name === state.view) ?? VIEWS[0];
   currentView = entry.made ??= entry.make();
-  tabs.forEach((tab, i) => (tab.ariaCurrent = VIEWS[i] === entry ? "page" : null));
+  tabs.forEach((tab, i) => {
+    tab.ariaCurrent = VIEWS[i] === entry ? "page" : null;
+    tab.href = hrefTo({ view: VIEWS[i].name });
+  });
+  badLink.textContent = state.missing;
   if (!currentView.element.isConnected) stage.append(currentView.element);
   for (const { made } of VIEWS) if (made) made.element.hidden = made !== currentView;
-  currentView.show(path);
+  // A view builds some of its controls again, and the one that the user was working with must keep the focus.
+  const { ariaLabel, title } = /** @type {HTMLElement} */ (document.activeElement ?? document.body);
+  currentView.show();
+  if (document.activeElement !== document.body || !(ariaLabel || title)) return;
+  const controls = [
+    ...currentView.element.querySelectorAll("select"),
+    ...currentView.element.querySelectorAll("button"),
+  ];
+  controls.find((control) => control.ariaLabel === ariaLabel && control.title === title)?.focus();
 }
 
 /** @param {KeyboardEvent} event */
@@ -108,7 +125,7 @@ function followKey(event) {
     if (key === "Escape" || (key === "Enter" && event.target.matches("input"))) event.target.blur();
     return;
   }
-  if (/^[1-5]$/.test(key)) location.hash = VIEWS[Number(key) - 1].name;
+  if (/^[1-5]$/.test(key)) go({ view: VIEWS[Number(key) - 1].name });
   else if (key === "/") currentView.element.querySelector("input")?.focus();
   else if (key === "t") switchTheme();
   else if (key === "?") shortcuts.showModal();
@@ -119,7 +136,6 @@ function followKey(event) {
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 prefersDark.addEventListener("change", () => setTheme(prefersDark.matches));
 setTheme(prefersDark.matches);
-refill(document.body, pageHeader(), pageRemarks(), stage, shortcuts);
-addEventListener("hashchange", followAddress);
+refill(document.body, pageHeader(), pageRemarks(), badLink, stage, shortcuts);
 addEventListener("keydown", followKey);
-followAddress();
+follow(showState);

@@ -1,6 +1,7 @@
 // Live memory over time on each device, and who held it.
-import { firstWhere, report } from "./data.js";
-import { card, emptyState, h, positionLabel, processPicker, refill, svg } from "./dom.js";
+import { processSheet } from "./controls.js";
+import { firstWhere } from "./data.js";
+import { card, emptyState, h, positionLabel, refill, svg } from "./dom.js";
 import { flameGraph } from "./flame.js";
 import { byteSize, commas, counted, duration, timeTicks } from "./format.js";
 import { sortableTable } from "./table.js";
@@ -139,14 +140,8 @@ function memoryCard(process, memory) {
 
 /** @returns {View} */
 export function memoryView() {
-  const cards = h("div", "cards");
-  const picker = processPicker(fill);
-  function fill() {
-    const process = report.processes[picker.selectedIndex];
-    refill(cards, ...process.stats.memory.map((memory) => memoryCard(process, memory)));
-    if (process.stats.memory.length === 0)
-      cards.append(emptyState("No memory", "This process allocated nothing through CUDA."));
-  }
-  fill();
-  return { element: h("div", "sheet", picker, cards), show() {} };
+  return processSheet((process) => [
+    ...process.stats.memory.map((memory) => memoryCard(process, memory)),
+    process.stats.memory.length === 0 && emptyState("No memory", "This process allocated nothing through CUDA."),
+  ]);
 }

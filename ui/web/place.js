@@ -40,7 +40,7 @@ export function sourceBlock(place) {
 
 /**
  * Consecutive frames outside the user's code are collapsed, unless that would hide the whole stack.
- * @param {Place} place
+ * @param {Pick<Place, "stack" | "location">} place
  */
 export function stackList(place) {
   const frames = place.stack.map((id) => report.frames[id]);

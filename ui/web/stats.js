@@ -1,6 +1,6 @@
 // The tables of `cuvet stats`.
-import { report } from "./data.js";
-import { card, h, processPicker, refill, tile } from "./dom.js";
+import { processSheet } from "./controls.js";
+import { card, h, tile } from "./dom.js";
 import { byteSize, commas, counted, duration, percent } from "./format.js";
 import { siteLabel } from "./memory.js";
 import { sortableTable } from "./table.js";
@@ -151,13 +151,9 @@ function contextsTable({ contexts }) {
 
 /** @returns {View} */
 export function statsView() {
-  const cards = h("div", "cards");
-  const picker = processPicker(fill);
-  function fill() {
-    const { stats } = report.processes[picker.selectedIndex];
+  return processSheet(({ stats }) => {
     const leftOut = stats.contexts_left_out > 0 && h("p", "muted", `and ${commas(stats.contexts_left_out)} more`);
-    refill(
-      cards,
+    return [
       headlineTiles(stats),
       card("Calls by function", functionsTable(stats)),
       card("Kernels", kernelsTable(stats)),
@@ -165,8 +161,6 @@ export function statsView() {
       h("div", "columns", card("Copies", copiesTable(stats)), card("Memory", peaksTable(stats))),
       stats.ranges.length > 0 && card("NVTX ranges", rangesTable(stats)),
       card("Contexts", contextsTable(stats), leftOut),
-    );
-  }
-  fill();
-  return { element: h("div", "sheet", picker, cards), show() {} };
+    ];
+  });
 }

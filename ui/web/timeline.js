@@ -1,11 +1,24 @@
 // The timeline view: its controls and its current selection.
 import { callSummary } from "./calls.js";
-import { positionOf, report } from "./data.js";
+import { processPicker } from "./controls.js";
+import { occurrencesOf, positionOf, report } from "./data.js";
 import { button, h, positionLabel, refill, withCode } from "./dom.js";
-import { severityBadge } from "./findings.js";
+import { severityBadge } from "./finding.js";
 import { commas, duration, moment } from "./format.js";
+import { chosenOccurrence, repeatStepper, stepRepeat } from "./repeats.js";
+import { chosenFinding, go, hrefTo, isInChosenProcess, state } from "./state.js";
 import { PINS_TOP, Painter, RULER_HEIGHT } from "./timeline_paint.js";
-import { LANE_HEIGHT, endOf, layOutRows, marksOf, spotAt, spotsOfCall } from "./timeline_rows.js";
+import {
+  LANE_HEIGHT,
+  endOf,
+  filledLanes,
+  layOutRows,
+  marksOf,
+  nearestSpot,
+  neighbourOf,
+  spotAt,
+  spotsOfCall,
+} from "./timeline_rows.js";
 
 /** @import { Finding, View } from "./data.js" */
 /** @import { Scene } from "./timeline_paint.js" */
@@ -32,29 +45,37 @@ function timelineNotice() {
 /** @implements {View} */
 export class TimelineView {
   /** @type {Scene} */
-  scene = { rows: layOutRows(), from: 0, to: 1, scroll: 0, marks: [], severity: "error", chosen: [] };
-  canvas = h("canvas", { tabindex: 0, role: "img", "aria-label": "Timeline. W and S zoom, A and D pan." });
+  scene = { rows: [], pins: [], from: 0, to: 1, scroll: 0, marks: [], severity: "error", chosen: [] };
+  canvas = h("canvas", {
+    tabindex: 0,
+    role: "img",
+    "aria-label": "Timeline. W and S zoom, A and D pan. Comma, period and the up and down arrows choose a slice.",
+  });
+  labels = h("div", "labels");
+  scroller = h("div", "tracks", this.labels, this.canvas);
   tooltip = h("div", { class: "tooltip", hidden: "" });
   range = h("output", "range muted");
   panel = h("div", { class: "panel", "aria-live": "polite" });
-  picker = h("select", { "aria-label": "Jump to a finding" }, h("option", { value: "" }, "Jump to a finding…"));
+  picker = h("select", { "aria-label": "Jump to a finding" });
+  processes = processPicker({ allowsAll: true });
   isDrawPending = false;
+  /** @type {number | null | undefined} the process that the rows were laid out for */
+  laidOutFor;
+  /** What was selected when the view was last shown. While that stays the same, so does the zoom. */
+  shownSelection = "";
+  /** @type {Spot | undefined} the selected slice; a call can have several, and a range has no call */
+  current;
+  /** @type {Spot | undefined} one that is about to be selected */
+  picked;
 
   constructor() {
-    const labels = this.scene.rows.map(({ kind, label, height }) =>
-      h("div", { class: `label ${kind}`, style: `height:${height}px`, title: label }, h("span", {}, label)),
-    );
-    const corner = h("div", { class: "corner", style: `height:${RULER_HEIGHT}px` }, "Findings");
-    this.scroller = h("div", "tracks", h("div", "labels", corner, ...labels), this.canvas);
-    for (const { id, rule, place } of report.findings) {
-      this.picker.append(h("option", { value: id }, `${rule}  ${positionOf(place).split("/").at(-1)}`));
-    }
     this.picker.hidden = report.findings.length === 0;
-    this.picker.addEventListener("change", () => (location.hash = `timeline/${this.picker.value}`));
+    this.picker.addEventListener("change", () => go({ finding: this.picker.value }));
     const legend = report.categories.map((name) => h("span", {}, h("i", { style: `background:var(--${name})` }), name));
     const toolbar = h(
       "div",
       "toolbar",
+      this.processes.element,
       this.picker,
       button("+", "Zoom in (W)", () => this.zoom(0.5)),
       button("−", "Zoom out (S)", () => this.zoom(2)),
@@ -64,7 +85,37 @@ export class TimelineView {
     );
     this.element = h("div", "timeline", toolbar, timelineNotice(), this.scroller, this.panel, this.tooltip);
     this.listen();
-    this.fit();
+  }
+
+  layOut() {
+    const isFirst = this.laidOutFor === undefined;
+    this.laidOutFor = state.process;
+    this.scene.rows = layOutRows(state.process);
+    const findings = report.findings.filter(isInChosenProcess);
+    this.scene.pins = findings
+      .flatMap((finding) =>
+        occurrencesOf(finding).map((occurrence, i) => ({
+          finding,
+          occurrence,
+          repeat: occurrence === finding ? 0 : i + 1,
+        })),
+      )
+      .filter(({ occurrence }) => state.process === null || occurrence.place.process === state.process);
+    refill(
+      this.labels,
+      h("div", { class: "corner", style: `height:${RULER_HEIGHT}px` }, "Findings"),
+      ...this.scene.rows.map(({ kind, label, height }) =>
+        h("div", { class: `label ${kind}`, style: `height:${height}px`, title: label }, h("span", {}, label)),
+      ),
+    );
+    refill(
+      this.picker,
+      h("option", { value: "" }, "Jump to a finding…"),
+      ...findings.map(({ id, rule, place }) =>
+        h("option", { value: id }, `${rule}  ${positionOf(place).split("/").at(-1)}`),
+      ),
+    );
+    if (isFirst) this.fit();
   }
 
   listen() {
@@ -92,9 +143,9 @@ export class TimelineView {
     canvas.addEventListener("pointerleave", () => (this.tooltip.hidden = true));
     canvas.addEventListener("click", (event) => {
       if (dragged > 3) return;
-      const { finding, spot } = this.under(event);
-      if (finding) location.hash = `timeline/${finding.id}`;
-      else if (spot) this.choose(spot);
+      const { pin, spot } = this.under(event);
+      if (pin) go({ finding: pin.finding.id, repeat: pin.repeat, call: null });
+      else if (spot) this.select(spot);
     });
   }
 
@@ -160,18 +211,19 @@ export class TimelineView {
 
   /**
    * @param {MouseEvent} event
-   * @returns {{finding?: Finding, spot?: Spot}}
+   * @returns {{pin?: Scene["pins"][0], spot?: Spot}}
    */
   under({ offsetX, offsetY }) {
-    const { from, to, rows, scroll } = this.scene;
+    const { from, to, rows, scroll, pins } = this.scene;
     const perPixel = (to - from) / this.canvas.clientWidth;
     const time = from + offsetX * perPixel;
     if (offsetY < PINS_TOP) return {};
     if (offsetY < RULER_HEIGHT) {
-      const pinned = report.findings.find(({ place }) => Math.abs(place.time - time) <= 6 * perPixel);
-      const goesOn = (/** @type {Finding} */ { periods }) =>
-        periods.some(([start, end]) => start <= time && time <= end);
-      return { finding: pinned ?? report.findings.find(goesOn) };
+      const pinned = pins.find(({ occurrence }) => Math.abs(occurrence.place.time - time) <= 6 * perPixel);
+      const lasting = pins.find(({ occurrence }) =>
+        occurrence.periods.some(([start, end]) => start <= time && time <= end),
+      );
+      return { pin: pinned ?? lasting };
     }
     const y = offsetY - RULER_HEIGHT + scroll;
     const row = rows.find(({ top, height }) => top <= y && y < top + height);
@@ -180,17 +232,40 @@ export class TimelineView {
 
   /** @param {MouseEvent} event */
   hover(event) {
-    const { finding, spot } = this.under(event);
-    this.tooltip.hidden = !finding && !spot;
+    const { pin, spot } = this.under(event);
+    this.tooltip.hidden = !pin && !spot;
     this.canvas.style.cursor = this.tooltip.hidden ? "" : "pointer";
-    if (finding) refill(this.tooltip, h("b", {}, finding.rule), " ", ...withCode(finding.message));
+    if (pin) refill(this.tooltip, h("b", {}, pin.finding.rule), " ", ...withCode(pin.occurrence.message));
     if (spot) refill(this.tooltip, h("b", {}, report.strings[spot.slice[2]]), ` ${duration(spot.slice[1])}`);
     this.tooltip.style.left = `${Math.min(event.clientX + 12, innerWidth - this.tooltip.offsetWidth - 8)}px`;
     this.tooltip.style.top = `${event.clientY + 16}px`;
   }
 
+  /**
+   * Puts a slice that the user has picked into the address, without moving the view.
+   * @param {Spot} spot
+   */
+  select(spot) {
+    const [, , , , index] = spot.slice;
+    this.picked = spot;
+    go({ call: index === 0 ? null : { process: spot.row.process, index } }, { replace: true });
+  }
+
+  /** @param {{along?: number, across?: number}} step */
+  move(step) {
+    const { rows, from, to } = this.scene;
+    const [first] = filledLanes(rows);
+    const next = this.current ? neighbourOf(rows, this.current, step) : first && nearestSpot(first, from);
+    if (!next) return;
+    this.select(next);
+    const start = next.slice[0];
+    if (start > to || endOf(next.slice) < from) this.look(start - (to - from) / 2, start + (to - from) / 2);
+    this.labels.children[rows.indexOf(next.row) + 1].scrollIntoView({ block: "nearest" });
+  }
+
   /** @param {Spot} spot */
   choose(spot) {
+    this.current = spot;
     const { row, slice } = spot;
     const [start, length, name, , call] = slice;
     const ofCall = spotsOfCall(this.scene.rows, row.process, call);
@@ -199,66 +274,103 @@ export class TimelineView {
     refill(
       this.panel,
       h("div", "panel-head", h("b", {}, report.strings[name]), h("span", "muted", when)),
-      callSummary(row.process, call, h("a", { href: `#calls/${row.process}/${call}` }, "Show among the calls")),
+      callSummary(row.process, call, h("a", { href: hrefTo({ view: "calls" }) }, "Show among the calls")),
     );
     this.draw();
   }
 
-  /** @param {Finding} finding */
-  focus(finding) {
-    const marks = marksOf(this.scene.rows, finding).sort((a, b) => a.spot.slice[4] - b.spot.slice[4]);
-    Object.assign(this.scene, { marks, severity: finding.severity });
-    const links = marks.map(({ spot: { row, slice }, label }) =>
-      h(
-        "li",
-        {},
-        h("a", { href: `#timeline/${row.process}/${slice[4]}` }, `call ${commas(slice[4])}`),
-        ` ${label}, on ${row.label}`,
-      ),
+  /**
+   * Marks the chosen repeat of a finding. If none is chosen, it marks the first in each process.
+   * @param {Finding} finding
+   */
+  mark(finding) {
+    const all = occurrencesOf(finding);
+    const firsts = all.filter(({ place }, i) => all[i - 1]?.place.process !== place.process);
+    this.scene.severity = finding.severity;
+    this.scene.marks = (state.repeat > 0 ? [chosenOccurrence(finding)] : firsts).map((occurrence) =>
+      marksOf(this.scene.rows, occurrence, finding.rule).sort((a, b) => a.spot.slice[4] - b.spot.slice[4]),
     );
+  }
+
+  /** @param {Finding} finding */
+  describe(finding) {
+    const occurrence = chosenOccurrence(finding);
+    const links = this.scene.marks.flat().map(({ spot: { row, slice }, label }) => {
+      const href = hrefTo({ call: { process: row.process, index: slice[4] } });
+      const process = report.processes.length > 1 && ` of ${report.processes[row.process].name}`;
+      return h("li", {}, h("a", { href }, `call ${commas(slice[4])}`), ` ${label}, on ${row.label}`, process);
+    });
     refill(
       this.panel,
       h(
         "div",
         "panel-head",
         severityBadge(finding),
-        h("a", { href: `#findings/${finding.id}` }, h("b", {}, finding.rule)),
-        h("span", {}, ...withCode(finding.message)),
-        positionLabel(positionOf(finding.place)),
+        h("a", { href: hrefTo({ view: "findings" }) }, h("b", {}, finding.rule)),
+        h("span", {}, ...withCode(occurrence.message)),
+        positionLabel(positionOf(occurrence.place)),
       ),
-      finding.time_ns > 0 && h("p", "muted", ...withCode(finding.details.join("; "))),
+      occurrence.time_ns > 0 && h("p", "muted", ...withCode(occurrence.details.join("; "))),
       h("ul", "marks", ...links),
+      repeatStepper(finding),
     );
-    this.look(finding.place.time - 1e5, finding.place.time + 1e5);
-    const spots = marks.flatMap(({ spot }) => spotsOfCall(this.scene.rows, spot.row.process, spot.slice[4]));
-    const [own] = spotsOfCall(this.scene.rows, finding.place.process, finding.place.index);
-    if (own && finding.time_ns > 0) {
+  }
+
+  /** @param {Finding} finding */
+  focus(finding) {
+    const { rows, marks } = this.scene;
+    const { place, time_ns: cost } = chosenOccurrence(finding);
+    this.look(place.time - 1e5, place.time + 1e5);
+    // The rows of the last spot are the ones that are sure to be in view, so the first process comes last.
+    const spots = [...marks]
+      .reverse()
+      .flat()
+      .flatMap(({ spot }) => spotsOfCall(rows, spot.row.process, spot.slice[4]));
+    const [own] = spotsOfCall(rows, place.process, place.index);
+    if (own && cost > 0) {
       const lane = own.row.lanes[own.lane];
       spots.unshift({ ...own, slice: lane[Math.min(lane.indexOf(own.slice) + CALLS_OF_A_PATTERN, lane.length - 1)] });
     }
     this.reveal(spots);
   }
 
-  /** @param {string[]} path a finding, or a process and a call */
-  show(path) {
+  show() {
+    this.processes.show();
+    if (this.laidOutFor !== state.process) this.layOut();
+    const { call } = state;
+    const finding = chosenFinding();
+    const spots = call ? spotsOfCall(this.scene.rows, call.process, call.index) : [];
+    const selection = JSON.stringify([state.process, state.finding, state.repeat, call]);
+    const isNew = selection !== this.shownSelection;
+    const spot = this.picked ?? (isNew ? spots[0] : this.current);
+    const shouldMove = isNew && !this.picked;
+    this.shownSelection = selection;
+    this.picked = this.current = undefined;
+    this.picker.value = state.finding;
     Object.assign(this.scene, { marks: [], chosen: [] });
-    const finding = report.findings.find(({ id }) => id === path[0]);
-    const spots = path.length === 2 ? spotsOfCall(this.scene.rows, Number(path[0]), Number(path[1])) : [];
-    this.picker.value = finding?.id ?? "";
-    refill(
-      this.panel,
-      h("p", "muted", "Click a call or a finding's pin. Drag to pan; Ctrl and the wheel, or W and S, zoom."),
-    );
-    if (finding) this.focus(finding);
-    if (spots.length > 0) this.choose(spots[0]);
-    this.reveal(spots);
+    if (finding) this.mark(finding);
+
+    const hint = call
+      ? `Call ${commas(call.index)} is not on the timeline: it only asked for a value, and was not timed.`
+      : "Click a call or a finding's pin, or press the period. Drag to pan; Ctrl and the wheel, or W and S, zoom.";
+    if (spot) this.choose(spot);
+    else if (finding && !call) this.describe(finding);
+    else refill(this.panel, h("p", "muted", hint));
+    if (shouldMove && finding && !call) this.focus(finding);
+    if (shouldMove) this.reveal(spots);
     this.draw();
   }
 
   /** @param {number} step */
   jump(step) {
-    const next = report.findings[this.picker.selectedIndex - 1 + step];
-    if (next) location.replace(`#timeline/${next.id}`);
+    const next = this.picker.options[this.picker.selectedIndex + step];
+    if (next?.value) go({ finding: next.value }, { replace: true });
+  }
+
+  deselect() {
+    const hadSlice = this.current || state.call;
+    this.current = undefined;
+    go(hadSlice ? { call: null } : { finding: "" }, { replace: true });
   }
 
   /** @param {string} key */
@@ -268,6 +380,10 @@ export class TimelineView {
     else if (key === "a" || key === "ArrowLeft") this.pan(-0.15);
     else if (key === "d" || key === "ArrowRight") this.pan(0.15);
     else if (key === "j" || key === "k") this.jump(key === "j" ? 1 : -1);
+    else if (key === "n" || key === "p") stepRepeat(chosenFinding(), key === "n" ? 1 : -1);
+    else if (key === "." || key === ",") this.move({ along: key === "." ? 1 : -1 });
+    else if (key === "ArrowDown" || key === "ArrowUp") this.move({ across: key === "ArrowDown" ? 1 : -1 });
+    else if (key === "Escape") this.deselect();
     else if (key === "0") this.fit();
     else return false;
     return true;

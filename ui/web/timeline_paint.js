@@ -3,7 +3,7 @@ import { firstWhere, report } from "./data.js";
 import { byteSize, timeTicks } from "./format.js";
 import { LANE_HEIGHT, ROW_PADDING, endOf } from "./timeline_rows.js";
 
-/** @import { Curve, Slice, Track } from "./data.js" */
+/** @import { Curve, Finding, Occurrence, Slice, Track } from "./data.js" */
 /** @import { Mark, Row, Spot } from "./timeline_rows.js" */
 
 /**
@@ -12,7 +12,8 @@ import { LANE_HEIGHT, ROW_PADDING, endOf } from "./timeline_rows.js";
  * @property {number} from
  * @property {number} to
  * @property {number} scroll
- * @property {Mark[]} marks
+ * @property {{finding: Finding, repeat: number, occurrence: Occurrence}[]} pins the most severe first
+ * @property {Mark[][]} marks a list for each process in which the chosen finding is marked
  * @property {string} severity of the marks
  * @property {Spot[]} chosen one call, on its thread and its stream
  *
@@ -80,11 +81,11 @@ export class Painter {
     for (const spot of chosen) this.outline(spot, this.color("text"));
     for (const spot of chosen.slice(1)) this.arrow(chosen[0], spot, this.color("text"));
     const alarm = this.color(this.scene.severity);
-    const faulty = marks.filter((mark) => mark.isFaulty);
-    if (faulty.length === 2) this.arrow(faulty[0].spot, faulty[1].spot, alarm);
+    for (const faulty of marks.map((list) => list.filter((mark) => mark.isFaulty)))
+      if (faulty.length === 2) this.arrow(faulty[0].spot, faulty[1].spot, alarm);
     /** @type {DOMRect[]} */
-    const taken = marks.map(({ spot }) => this.boxOf(spot));
-    for (const mark of marks) this.callOut(mark, mark.isFaulty ? alarm : this.color("accent"), taken);
+    const taken = marks.flat().map(({ spot }) => this.boxOf(spot));
+    for (const mark of marks.flat()) this.callOut(mark, mark.isFaulty ? alarm : this.color("accent"), taken);
     this.ruler();
   }
 
@@ -298,7 +299,8 @@ export class Painter {
       this.write(this.color("muted"), label, this.x(time) + 5, 12);
     }
     // The most severe are drawn last, on top.
-    for (const { severity, place, periods } of [...report.findings].reverse()) {
+    for (const { finding, occurrence } of [...this.scene.pins].reverse()) {
+      const [{ severity }, { place, periods }] = [finding, occurrence];
       this.pen.globalAlpha = 0.3;
       for (const period of periods) {
         const [left, right] = period.map((time) => Math.min(Math.max(this.x(time), -2), this.width));

@@ -1,7 +1,7 @@
 // Lays the tracks of all processes out as rows, and finds things in them.
 import { firstWhere, report } from "./data.js";
 
-/** @import { Curve, Finding, Place, Slice, Track } from "./data.js" */
+/** @import { Curve, Occurrence, Place, Slice, Track } from "./data.js" */
 
 /**
  * @typedef {object} Row
@@ -38,11 +38,13 @@ function lanesOf(slices) {
 /** @param {Slice} slice */
 export const endOf = (slice) => slice[0] + slice[1];
 
-export function layOutRows() {
+/** @param {number | null} only the one process to show, if not all */
+export function layOutRows(only) {
   /** @type {Row[]} */
   const rows = [];
   let top = 0;
   report.processes.forEach(({ name, tracks, curves, stats }, process) => {
+    if (only !== null && process !== only) return;
     /** @type {(kind: Row["kind"], label: string, height: number, rest?: Partial<Row>) => void} */
     const add = (kind, label, height, rest) => {
       rows.push({ kind, label, process, top, height, lanes: [], ...rest });
@@ -96,10 +98,11 @@ export function spotsOfCall(rows, process, call) {
 /**
  * Returns marks for the faulty call and its object's history. For a race, it marks only the two accesses.
  * @param {Row[]} rows
- * @param {Finding} finding
+ * @param {Occurrence} finding
+ * @param {string} rule
  * @returns {Mark[]}
  */
-export function marksOf(rows, finding) {
+export function marksOf(rows, finding, rule) {
   /** @type {(place: Place, label: string, isFaulty: boolean) => Mark[]} */
   const mark = (place, label, isFaulty) => {
     const spot = spotsOfCall(rows, place.process, place.index).at(-1);
@@ -108,10 +111,7 @@ export function marksOf(rows, finding) {
   const otherEnd = finding.related.find(({ races }) => races);
   if (otherEnd) return [...mark(otherEnd.place, "first access", true), ...mark(finding.place, "racing access", true)];
   const history = finding.related.filter(({ place }) => place.index !== finding.place.index);
-  return [
-    ...history.flatMap(({ place, verb }) => mark(place, verb, false)),
-    ...mark(finding.place, finding.rule, true),
-  ];
+  return [...history.flatMap(({ place, verb }) => mark(place, verb, false)), ...mark(finding.place, rule, true)];
 }
 
 /**
@@ -129,4 +129,36 @@ export function spotAt(row, y, time, slack) {
     (each) => each && each[0] - slack <= time && time <= endOf(each) + slack,
   );
   return slice && { row, lane, slice };
+}
+
+/**
+ * The slice next to a spot: `along` its lane, or `across` the lanes and rows at about the same time.
+ * @param {Row[]} rows
+ * @param {Spot} spot
+ * @param {{along?: number, across?: number}} step
+ * @returns {Spot | undefined}
+ */
+export function neighbourOf(rows, { row, lane, slice }, { along = 0, across = 0 }) {
+  if (across === 0) {
+    const next = row.lanes[lane][row.lanes[lane].indexOf(slice) + along];
+    return next && { row, lane, slice: next };
+  }
+  const lanes = filledLanes(rows);
+  const next = lanes[lanes.findIndex((each) => each.row === row && each.lane === lane) + across];
+  return next && nearestSpot(next, slice[0]);
+}
+
+/** @param {Row[]} rows */
+export const filledLanes = (rows) =>
+  rows.flatMap((row) => row.lanes.flatMap((slices, lane) => (slices.length > 0 ? [{ row, lane }] : [])));
+
+/**
+ * The first slice of a lane that has not ended by a time, or else its last.
+ * @param {{row: Row, lane: number}} where
+ * @param {number} time
+ * @returns {Spot}
+ */
+export function nearestSpot({ row, lane }, time) {
+  const slices = row.lanes[lane];
+  return { row, lane, slice: slices[firstWhere(slices, (slice) => endOf(slice) > time)] ?? slices[slices.length - 1] };
 }

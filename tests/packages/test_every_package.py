@@ -1,4 +1,4 @@
-"""What holds for the .deb and the tarball alike."""
+"""What holds for every package."""
 
 import re
 import shutil
@@ -8,7 +8,7 @@ from harness import BUILD, succeed
 from use import SAMPLES, assert_reports_its_bug, dynamic, elf_files, files_of
 
 
-@pytest.fixture(params=["deb", "tarball"])
+@pytest.fixture(params=["deb", "tarball", "wheel"])
 def prefix(request):
     return request.getfixturevalue(request.param)
 
