@@ -66,8 +66,8 @@ void pack(const Trace& trace, ProgramFiles& files, std::ostream& out) {
 
 // Compares the first process with the last.
 void diff(const Trace& trace, ProgramFiles&, std::ostream& out) {
-  const Trace first{{trace.processes.front()}, true, trace.resolved};
-  const Trace last{{trace.processes.back()}, true, trace.resolved};
+  const Trace first{.processes = {trace.processes.front()}, .is_packed = true, .resolved = trace.resolved};
+  const Trace last{.processes = {trace.processes.back()}, .is_packed = true, .resolved = trace.resolved};
   const diff::Comparison comparison = diff::compare(first, last, {});
   render::write_comparison_text(comparison, out);
   render::write_comparison_json(comparison, out);
