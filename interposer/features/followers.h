@@ -11,6 +11,9 @@ namespace cuvet::interposer {
 // A bit for each slot that holds a piece of work.
 using Slots = std::bitset<kHostUseSlots>;
 
+// bitset::set() can throw, which would make the recorder depend on the C++ library.
+inline Slots only_slot(size_t slot) { return Slots(1) << slot; }
+
 class Followers {
  public:
   struct Follower {

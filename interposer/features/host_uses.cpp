@@ -279,10 +279,10 @@ void HostUses::add(Call& call, AddressRange bytes, const PinnedBlock& block, boo
       process.definitions.gap(Lock(), trace::GapKind::kHostNotWatched, problem);
   }
   uses_[slot] = use;
-  taken_.set(slot);
+  taken_[slot] = true;
   has_uses_ = true;
   Followers::Follower stream = stream_used_by(call);
-  stream.after.set(slot);
+  stream.after[slot] = true;
   follow(call.thread, stream);
 }
 
@@ -297,12 +297,12 @@ size_t HostUses::slot_for(Thread& thread, const Use& use) {
       free = free.value_or(slot);
     } else if (watch_ != nullptr && other.bytes.begin == use.bytes.begin && other.bytes.end == use.bytes.end &&
                other.writes == use.writes) {
-      return followers_.forget(Slots().set(slot)), slot;
+      return followers_.forget(only_slot(slot)), slot;
     } else if (other.submitted < uses_[oldest].submitted) {
       oldest = slot;
     }
   }
-  if (!free) finish(thread, Slots().set(oldest));
+  if (!free) finish(thread, only_slot(oldest));
   return free.value_or(oldest);
 }
 
@@ -311,7 +311,7 @@ void HostUses::finish(Thread& thread, Slots done) {
   followers_.forget(done);
   taken_ &= ~done;
   has_uses_ = taken_.any();
-  for (size_t slot = 0; done.any(); done.reset(slot++)) {
+  for (size_t slot = 0; done.any(); done[slot++] = false) {
     if (!done[slot]) continue;
     const Use& use = uses_[slot];
     if (watch_ != nullptr) watch_->release(slot);
