@@ -61,7 +61,8 @@ class UninitializedRead : public Rule {
 
   // The host, other processes and other interfaces can fill every other kind of memory unseen.
   void created(const Object& object) override {
-    const bool is_private = object.memory == MemoryKind::kDevice || object.memory == MemoryKind::kPool;
+    const bool is_private = (object.memory == MemoryKind::kDevice || object.memory == MemoryKind::kPool) &&
+                            !object.is_host_memory() && !object.is_managed_memory();
     if (object.kind() == Kind::kMemory && is_private && object.size != 0) unfilled_[&object];
   }
 

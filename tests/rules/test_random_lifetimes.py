@@ -41,6 +41,8 @@ class Author(Program):
     def create(self, kinds=tuple(KINDS)):
         kind = self.random.choice(kinds)
         self.live.append(Item(kind, self.define(KINDS[kind][0]), self.device))
+        if kind in ("plain", "pooled"):
+            self.add(f"cu.MemsetD8Async({self.live[-1].name}, 0, {SIZE}, 0); cu.StreamSynchronize(0)")
         return self.live[-1]
 
     def pick(self, *kinds):
@@ -109,8 +111,9 @@ class Author(Program):
     def plant(self, rule):
         """Returns the line of the mistake."""
         if rule == "leak":
+            line = len(self.lines) + 1
             self.live.remove(self.create())
-            return len(self.lines)
+            return line
         if rule in ("double-free", "double-destroy"):
             item = self.release(self.pick(*(MEMORY if rule == "double-free" else HANDLES)))
             return self.add("attempt." + KINDS[item.kind][1].format(item.name))

@@ -1,6 +1,6 @@
 """Scenarios for uninitialized-read."""
 
-from driver import OUT, alloc, cu, launch, pageable, pinned
+from driver import OUT, access, alloc, cu, launch, pageable, pinned, pool
 from scenario import scenario
 
 WRITERS = {
@@ -25,6 +25,10 @@ def anything_that_may_write_counts(case):
 def memory_that_the_host_can_fill():
     launch("read", pinned())
     launch("read", cu.MemAllocManaged(OUT, 4096, 1))
+    on_host = pool(on_host=True)
+    cu.MemPoolSetAccess(on_host, access(0), 1)
+    for each in (on_host, pool(managed=True)):
+        launch("read", cu.MemAllocFromPoolAsync(OUT, 4096, each, 0))
 
 
 @scenario(says=["no byte of"])
