@@ -126,7 +126,8 @@ void find_owner(const Stack& frames, rules::Caller& caller) {
                               ? i + 1 == frames.size() || frames[i + 1]->party != Party::kNvidia
                               : is_runtime_entry(frame.symbol) && frame.file.empty();
     if (is_entry && frame.party != Party::kUser && !caller.is_through_framework && !frame.function.empty())
-      caller.called_as = frame.function;
+      // NCCL exports each function under a second name for profilers, which the symbol table may list first.
+      caller.called_as = frame.function.substr(frame.function.starts_with("pnccl") ? 1 : 0);
     caller.is_through_runtime =
         caller.is_through_runtime || (frame.party == Party::kRuntime && caller.party == Party::kSystem);
     if (frame.party <= Party::kConduit) continue;

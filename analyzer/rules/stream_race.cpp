@@ -60,7 +60,8 @@ struct Raced {
   bool unmaps = false;
   std::optional<RacedPiece> piece;
   Dialect dialect = Dialect::kDriver;
-  Site earlier_origin, later_origin;  // the calls that hold the work's arguments; not used once graded
+  std::vector<std::string> library_calls;  // a sentence for each that lies behind a framework's operation
+  Site earlier_origin, later_origin;       // the calls that hold the work's arguments; not used once graded
 
   [[nodiscard]] std::string earlier_place() const {
     return is_in_one_graph ? "another branch of the graph" : stream_text(earlier.stream.value_or(model::StreamName{}));
@@ -79,6 +80,7 @@ struct Raced {
         help(),
         {fmt::format("{} after {}, at {}", later.noun(), earlier.noun(),
                      piece ? piece->place() : fmt::format("byte {} of {}", offset, block.label()))}};
+    words.details.insert(words.details.end(), library_calls.begin(), library_calls.end());
     if (piece && later.stream && !is_in_one_graph) piece->add_reuse(words, earlier_place());
     if (!is_in_one_graph && !were_ever_ordered)
       words.details.emplace_back("nothing has ordered the two streams' earlier work either");
@@ -202,9 +204,13 @@ class StreamRace : public Rule {
     const std::string plain_name = raced.earlier.name();
     for (const auto& [side, origin] :
          {std::pair(&raced.earlier, raced.earlier_origin), {&raced.later, raced.later_origin}}) {
+      const std::string library_call = side->name();
       side->actor.operation = circumstances.caller_of(origin).operation;
-      // Whoever wrote a framework's operation never saw the library call behind it.
-      if (!side->actor.operation.empty()) side->operand.clear(), side->unused_stream_setter = {};
+      // Whoever wrote a framework's operation never saw the library call behind it, so that is only a detail.
+      if (side->actor.operation.empty() || side->operand.empty()) continue;
+      raced.library_calls.push_back(fmt::format("{} calls {}, which {} the memory as {}", side->name(), library_call,
+                                                side->verb(), std::exchange(side->operand, {})));
+      side->unused_stream_setter = {};
     }
     raced.dialect = circumstances.caller_of(observation.site).dialect;
     for (Related& other : observation.related) {

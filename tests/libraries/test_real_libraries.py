@@ -81,12 +81,10 @@ def test_pytorchs_calls_are_described():
 @pytest.mark.parametrize(
     ("trace", "words"),
     [
-        ("torch_library_races", "cublasSgemm on stream S* reads B, which kernel * writes"),
-        (
-            "torch_library_races",
-            "cublasLtMatmul on stream S* reads B, which cublasSgemm on the default stream writes as C",
-        ),
-        ("torch_library_races", "cudnnBackendExecute on stream S* reads X"),
+        ("torch_library_races", "`matmul` calls cublasSgemm, which reads the memory as B"),
+        ("torch_library_races", "`matmul` calls cublasSgemm, which writes the memory as C"),
+        ("torch_library_races", "`linear` calls cublasLtMatmul, which reads the memory as B"),
+        ("torch_library_races", "`conv2d` calls cudnnBackendExecute, which reads the memory as X"),
         ("torch_library_races", "ncclAllReduce on stream S*"),
         ("library_handles", "cufftExecC2C on stream S* writes its plan's work area"),
         ("library_handles", "1 cuBLAS handle * is never released"),
@@ -95,5 +93,6 @@ def test_pytorchs_calls_are_described():
     ],
 )
 def test_a_finding_names_what_the_user_knows(trace, words):
-    messages = [finding["message"] for finding in shown(check(TRACES / f"{trace}.cuvet.zst"))]
+    findings = shown(check(TRACES / f"{trace}.cuvet.zst"))
+    messages = [text for finding in findings for text in (finding["message"], *finding["details"])]
     assert fnmatch.filter(messages, words + "*"), messages
