@@ -17,12 +17,11 @@ int main(int argc, char** argv) {
   CUfunction increment = gpu.kernel("increment");
 
   void* args[] = {&input, &output};
-  CUstream chosen = is_fixed(argc, argv) ? stream : nullptr;
+  CUstream used = is_fixed(argc, argv) ? stream : nullptr;
   CUgraph graph = nullptr;
   CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
   CHECK(cuLaunchKernel(fill, kGrid, 1, 1, kBlock, 1, 1, 0, stream, args, nullptr));
-  CHECK(
-      cuLaunchKernel(square, kGrid, 1, 1, kBlock, 1, 1, 0, chosen, args, nullptr));  // expect: error capture-violation
+  CHECK(cuLaunchKernel(square, kGrid, 1, 1, kBlock, 1, 1, 0, used, args, nullptr));  // expect: error capture-violation
   CHECK(cuLaunchKernel(increment, kGrid, 1, 1, kBlock, 1, 1, 0, stream, args + 1, nullptr));
   CHECK(cuStreamEndCapture(stream, &graph));
 

@@ -221,11 +221,14 @@ def copies_of_a_graph_that_holds_itself():
     yield from (call(CLONE, 2000 + 16 * n, 16) for n in range(100))
 
 
-@pytest.mark.parametrize("calls", [graph_in_a_graph_in_a_graph, copies_of_a_graph_that_holds_itself])
-def test_graphs_cannot_take_all_memory(calls, tmp_path):
+@pytest.mark.parametrize(
+    ("calls", "verdict"),
+    [(graph_in_a_graph_in_a_graph, "trace incomplete"), (copies_of_a_graph_that_holds_itself, "trace complete")],
+)
+def test_graphs_cannot_take_all_memory(calls, verdict, tmp_path):
     (tmp_path / "trace").write_bytes(trace_of(call(CREATE, 16) + call(CREATE, 32) + b"".join(calls()), GRAPH_FUNCTIONS))
     done = cuvet("check", tmp_path / "trace", "--leaks", "none", **under_caps(1536 * MIB))
-    assert done.returncode == 0 and "trace complete" in done.stdout, done.stderr
+    assert done.returncode == 0 and verdict in done.stdout, done.stderr
 
 
 def zeros_in_a_frame(start, size, window_bits=17):

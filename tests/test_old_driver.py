@@ -5,7 +5,19 @@ import shutil
 import sys
 
 import pytest
-from harness import BUILD, PREFIX, ROOT, check, cuvet, devices_asked_by, expected_findings, outline, remarks, run
+from harness import (
+    BUILD,
+    PREFIX,
+    ROOT,
+    check,
+    cuvet,
+    devices_asked_by,
+    expected_findings,
+    options_asked_by,
+    outline,
+    remarks,
+    run,
+)
 
 LACKING = ("cuFuncGetParamInfo", "cuKernelGetParamInfo", "cuFuncGetName", "cuKernelGetName")
 SAMPLES = [
@@ -14,7 +26,9 @@ SAMPLES = [
     if "expect:" in path.read_text() and not re.search("needs-gpu|NVCC", path.read_text())
 ]
 # The samples whose bug shows only in the arguments of a kernel.
-UNSEEN = re.compile("host_pointer|stream_race|use_after_free|wrong_device")
+UNSEEN = re.compile(
+    "capture_violation_escape|host_pointer|stream_race|uninitialized|use_after_free(?!_shared)|wrong_device"
+)
 
 LOOK_UP = """
 import ctypes, sys
@@ -42,7 +56,14 @@ def old(tmp_path_factory):
 
 def run_sample(old, source, folder, *arguments):
     devices = devices_asked_by(source) or 1
-    return run(folder, BUILD / "samples" / source.stem, *arguments, devices=devices, prefix=old)
+    return run(
+        folder,
+        BUILD / "samples" / source.stem,
+        *arguments,
+        devices=devices,
+        prefix=old,
+        options=options_asked_by(source),
+    )
 
 
 def test_the_driver_lacks_the_calls_by_both_routes(old, tmp_path):

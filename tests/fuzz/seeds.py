@@ -32,7 +32,8 @@ def small_fixtures():
 def fresh_recordings():
     """The samples and the first case of each rule's scenarios."""
     for source in sorted((ROOT / "samples").glob("*.cpp")):
-        if "expect:" in source.read_text() and "needs-gpu" not in source.read_text():
+        # A sample that hangs would never end under `cuvet record`.
+        if "expect:" in source.read_text() and not re.search("needs-gpu|--hang-timeout", source.read_text()):
             yield source.stem, recorded(BUILD / "samples" / source.stem)
     for source in sorted((ROOT / "tests/rules").glob("*.py")):
         for name in re.findall(r"^@scenario\((?!.*cases=).*\)\ndef (\w+)\(\)", source.read_text(), re.MULTILINE):
@@ -79,7 +80,7 @@ def kernels():
     start = ".entry k(.param .u64 pa, .param .u64 pb, .param .u64 pc) {\n"
     start += ".reg .b64 %a, %b, %c, %rd<9>; .reg .b32 %r<9>; .reg .b16 %rs<9>; .reg .pred %p<3>;\n"
     start += "ld.param.u64 %a, [pa]; ld.param.u64 %b, [pb]; ld.param.u64 %c, [pc];\n"
-    yield from (f"{start}{body}\nret; }}" for body in strings_in("word_use_test.cpp", "first_thread_test.cpp"))
+    yield from (f"{start}{body}\nret; }}" for body in strings_in("word_use_test.cpp", "footprint_test.cpp"))
 
 
 def strings_in(*tests):

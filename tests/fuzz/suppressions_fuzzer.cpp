@@ -15,10 +15,11 @@ Candidate candidate_in(std::string_view function, std::string_view file) {
     return std::make_shared<const Frame>(
         Frame{.function = std::move(name), .file = std::string(file), .module = "/bin/program"});
   };
-  return {
-      .claim = {.rule = "double-free"},
-      .place = {.stack = Stack({frame(std::string(function)), frame(std::string(file))}), .location = 0, .inner_location = 0},
-      .count = {1, 1}};
+  return {.claim = {.rule = "double-free"},
+          .place = {.stack = Stack({frame(std::string(function)), frame(std::string(file))}),
+                    .location = 0,
+                    .inner_location = 0},
+          .count = {1, 1}};
 }
 
 Finding finding_of(Candidate candidate, std::string_view message) {
