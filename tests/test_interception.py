@@ -189,6 +189,7 @@ def test_exports_only_hooks():
     hooks = set(re.findall(r"_ZN3c10\w+", (ROOT / "interposer/features/pieces/pytorch.cpp").read_text()))
     pytorch = {f"{name}@@CUVET" for name in hooks}
     others = {"posix_spawn", "posix_spawnp", "vfprintf", "cuvet_set_running_test"}
+    others |= {"setuid", "seteuid", "setreuid", "setresuid"}
     assert dynamic_symbols("--defined-only") == cuda | loader | children | pytorch | others
 
 

@@ -17,6 +17,7 @@ from harness import (
     cuda_include,
     dump,
     expected_findings,
+    line_of,
     marks,
     outline,
     preloaded,
@@ -24,6 +25,7 @@ from harness import (
     run,
     run_unchanged,
     size_of,
+    stacks,
     succeed,
     untraced,
 )
@@ -145,6 +147,30 @@ def test_threads(rounds, width, each, tmp_path):
 
 def test_first_call_on_a_small_stack(tmp_path):
     assert marks(run_unchanged(tmp_path, PROGRAMS / "small_stack").trace) == [1]
+
+
+@pytest.mark.parametrize("size", [4096, 1 << 20])
+def test_calls_from_a_coroutine(size, tmp_path):
+    trace = run_unchanged(tmp_path, PROGRAMS / "coroutine", size).trace
+    assert marks(trace) == [3] + [1, 2] * 1000
+    lines = [line_of("coroutine.c", f"the {which} line") for which in ("first", "second")]
+    assert [int(dict(stack)["work()"].rpartition(":")[2]) for stack in stacks(trace)[1:]] == lines * 1000
+
+
+def test_a_first_call_in_a_signal_handler_does_not_allocate(tmp_path):
+    trace = run_unchanged(tmp_path, PROGRAMS / "first_call_in_handler").trace
+    (stack,) = stacks(trace)
+    assert {"handle()", "be_interrupted()"} <= set(dict(stack))
+
+
+@pytest.mark.parametrize("what", ["descriptors", "privileges"])
+def test_recording_goes_on_when_the_trace_cannot_be_opened(what, tmp_path):
+    if what == "privileges" and os.geteuid() != 0:
+        pytest.skip("only root can drop privileges")
+    result = run_unchanged(tmp_path, PROGRAMS / "loses_access", what)
+    assert outline(result.findings) == expected_findings(PROGRAM_SOURCES / "loses_access.c"), result.stderr
+    assert result.summary["complete"]
+    assert {file.stat().st_mode & 0o777 for file in result.trace.iterdir()} == {0o600}
 
 
 @pytest.mark.parametrize("limit", ["1GiB", "32KiB"], ids=["recording", "with a message to print"])

@@ -63,6 +63,15 @@ struct LastSighting {
 inline constexpr char kLastSeenProperty[] = "last_seen";
 inline constexpr char kTimedOutProperty[] = "timed_out";
 
+// `cuvet run --live` keeps a sealed number at this offset of the header's block: how many bytes of chunks it has read
+// and turned into holes. It is all zeros until the first.
+inline constexpr size_t kGivenBackOffset = LastSighting::kOffset + sizeof(LastSighting);
+
+// A process that is about to give up its right to open its file makes the file end in a hole of this size, from which
+// it can still take chunks. It also sets the byte at this offset, which asks the launcher to keep the hole that large.
+inline constexpr uint64_t kRoomAhead = uint64_t{64} << 20;
+inline constexpr size_t kWantsRoomOffset = kGivenBackOffset + sizeof(uint64_t);
+
 // A packed trace, once decompressed, is this header and then entries, each followed by its bytes.
 inline constexpr char kPackedMagic[8] = {'C', 'U', 'V', 'E', 'T', 'P', 'A', 'K'};
 

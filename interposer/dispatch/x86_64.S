@@ -23,7 +23,8 @@
 .endm
 
 // Calls handler(r11d, frame). It returns a result in rax, or in rdx a function to jump to with the original arguments.
-.macro TRAMPOLINE name, handler
+// A handler that `needs_room` is reached through cuvet_with_little_room unless the stack is known to be large enough.
+.macro TRAMPOLINE name, handler, needs_room=0
   .p2align 4
   .type \name, @function
 \name:
@@ -53,7 +54,15 @@
   mov %rsp, %rsi
   // Hand-written and generated callers do not always keep the stack aligned.
   and $-16, %rsp
+  .if \needs_room
+    mov cuvet_roomy_stack@gottpoff(%rip), %r10
+    cmp %fs:(%r10), %rsp
+    jb 2f
+    cmp %fs:8(%r10), %rsp
+    jae 2f
+  .endif
   call \handler
+3:
   test %rdx, %rdx
   jnz 1f
   .cfi_remember_state
@@ -61,6 +70,12 @@
   .cfi_def_cfa %rsp, 8
   ret
   .cfi_restore_state
+  .if \needs_room
+2:
+    lea \handler(%rip), %rdx
+    call cuvet_with_little_room
+    jmp 3b
+  .endif
 1:
   mov %rdx, %r11
   lea -FRAME_BYTES(%rbp), %r10
@@ -72,15 +87,15 @@
   .size \name, . - \name
 .endm
 
-TRAMPOLINE cuvet_trampoline, cuvet_dispatch
+TRAMPOLINE cuvet_trampoline, cuvet_dispatch, 1
 
 .globl cuvet_record_getter
 .hidden cuvet_record_getter
-TRAMPOLINE cuvet_record_getter, cuvet_after_getter
+TRAMPOLINE cuvet_record_getter, cuvet_after_getter, 1
 
 .globl cuvet_enter_piece
 .hidden cuvet_enter_piece
-TRAMPOLINE cuvet_enter_piece, cuvet_write_piece
+TRAMPOLINE cuvet_enter_piece, cuvet_write_piece, 1
 
   .p2align 4
 export_trampoline:
@@ -149,6 +164,27 @@ cuvet_invoke:
   ret
   .cfi_endproc
   .size cuvet_invoke, . - cuvet_invoke
+
+// cuvet_call_on_stack(argument, function, top). Unwinders find the way back through rbp.
+  .p2align 4
+  .globl cuvet_call_on_stack
+  .hidden cuvet_call_on_stack
+  .type cuvet_call_on_stack, @function
+cuvet_call_on_stack:
+  .cfi_startproc
+  push %rbp
+  .cfi_def_cfa_offset 16
+  .cfi_offset %rbp, -16
+  mov %rsp, %rbp
+  .cfi_def_cfa_register %rbp
+  and $-16, %rdx
+  mov %rdx, %rsp
+  call *%rsi
+  leave
+  .cfi_def_cfa %rsp, 8
+  ret
+  .cfi_endproc
+  .size cuvet_call_on_stack, . - cuvet_call_on_stack
 
 .macro STUB number, trampoline
   endbr64

@@ -22,21 +22,27 @@ pthread_key_t thread_end_key;
 void release_thread(void* state) {
   auto* thread = static_cast<Thread*>(state);
   this_thread = nullptr;
+  release_spare_stack();
   const Lock lock;
   if (!thread->is_of_this_process()) return;
   thread->process().captures.thread_ended(lock, thread->serial);
   thread->process().stacks.forget(thread->stacks);
   for (; thread != nullptr; thread = std::exchange(thread->understudy, nullptr)) {
+    thread->lane.rest();
     // A thread that was cancelled inside a call leaves that call open in its lane, so its state cannot be reused.
     if (!thread->is_idle() || thread->library.open_call != nullptr) continue;
-    thread->lane.rest();
     thread->next_idle = std::exchange(thread->process().idle_threads, thread);
   }
 }
 
-Process* make_process(const Lock& lock) {
+// It is made early, since setting any but the first 32 keys calls malloc, which a signal handler may have interrupted.
+[[gnu::constructor]] void make_thread_end_key() {
   static bool has_key = false;
   if (!std::exchange(has_key, true)) pthread_key_create(&thread_end_key, release_thread);
+}
+
+Process* make_process(const Lock& lock) {
+  make_thread_end_key();
   auto* process = map_zeroed<Process>();
   if (process == nullptr) return nullptr;
   const Settings& own = settings();
@@ -79,7 +85,7 @@ Thread* start_thread(const Thread* interrupted) {
     thread->stacks.lane = &thread->lane;
     thread->serial = interrupted != nullptr ? interrupted->serial : ++process->thread_count;
   }
-  thread->stack = interrupted != nullptr ? interrupted->stack : find_thread_stack();
+  thread->stack = thread_stack();
   thread->context = 0;
   thread->introduce();
   return thread;

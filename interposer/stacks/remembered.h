@@ -1,8 +1,8 @@
 // Recognises a native stack without unwinding it.
 //
 // Unwinding is a function of the stack pointer and of the words that the unwinder reads. If each of those words still
-// holds its value, unwinding again would give the same frames. All of them lie in the live part of the thread's
-// own stack, so reading them is safe whatever they hold.
+// holds its value, unwinding again would give the same frames. They are read only if that part of the stack is
+// readable, which takes a system call on a coroutine's stack and none on the thread's own.
 #pragma once
 
 #include "interposer/stacks/unwinder.h"
@@ -20,7 +20,7 @@ class RememberedStacks {
 
   // Returns the `identity` that these frames were added with, or 0 if they are not remembered. `hint` shortens the
   // search, and can be anything that tends to differ between call paths.
-  uint64_t find(const Frame& frame, AddressRange live_stack, uint64_t hint, Lookahead& lookahead) {
+  uint64_t find(const Frame& frame, HostMemory& memory, uint64_t hint, Lookahead& lookahead) {
     if (const uint32_t now = unload_count.load(std::memory_order_relaxed); now != unload_count_) [[unlikely]] {
       clear();
       unload_count_ = now;
@@ -33,7 +33,7 @@ class RememberedStacks {
       const uint32_t place = *link;
       Entry& entry = entry_at(place);
       lookahead.note(&entry, entry.key == key ? sizeof entry + entry.group_count * sizeof(Group) : 1);
-      if (entry.key == key && live_stack.holds(reinterpret_cast<uintptr_t>(&frame), entry.extent) &&
+      if (entry.key == key && memory.readable(reinterpret_cast<uintptr_t>(&frame), entry.extent) &&
           matches(entry, frame)) {
         if (link != &first) *link = entry.next, entry.next = first, first = place;
         return entry.identity;

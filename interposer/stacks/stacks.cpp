@@ -173,7 +173,7 @@ uint32_t stack_id_at(const ucontext_t& where, ThreadWriter& writer, ThreadStacks
   // All of the runtime's launches come from one return address and at only a few depths, so the kernel is the best hint
   // at the call path.
   const uint64_t hint = call.kernel;
-  const uint64_t native = stacks.remembered.find(call.frame, call.memory.live_stack(), hint, lookahead);
+  const uint64_t native = stacks.remembered.find(call.frame, call.memory, hint, lookahead);
   const uint32_t* id =
       native != 0 ? stacks.ids.find(key_of_stack({call, writer, stacks, shared}, native).value) : nullptr;
   if (id != nullptr) [[likely]]

@@ -51,6 +51,14 @@ struct Walk {
     return true;
   }
 
+  // Nobody knows where a coroutine's stack ends, so whatever is readable a little above the frame counts as part of it.
+  bool is_on_stack(uintptr_t address) {
+    constexpr uintptr_t kLargestCoroutine = 512 << 10;
+    const auto start = reinterpret_cast<uintptr_t>(&frame);
+    if (memory.live_stack().holds(start)) return memory.live_stack().holds(address, sizeof(uint64_t));
+    return address - start < kLargestCoroutine && memory.readable(address, sizeof(uint64_t));
+  }
+
   uint64_t read_stack(uintptr_t address) {
     const StackWord word{address - reinterpret_cast<uintptr_t>(&frame), load_word(reinterpret_cast<void*>(address))};
     if (out.words.empty() || out.words[out.words.size() - 1].offset != word.offset) out.words.push(word);
@@ -61,7 +69,7 @@ struct Walk {
 int read_memory(unw_addr_space_t, unw_word_t address, unw_word_t* value, int write, void* argument) {
   auto& walk = *static_cast<Walk*>(argument);
   if (write != 0) return -UNW_EINVAL;
-  if (walk.memory.live_stack().holds(address, sizeof *value)) return *value = walk.read_stack(address), 0;
+  if (walk.is_on_stack(address)) return *value = walk.read_stack(address), 0;
   const bool within_page = address % kPageSize <= kPageSize - sizeof *value;
   if (within_page && walk.is_constant(address)) return *value = load_word(reinterpret_cast<void*>(address)), 0;
   if (!walk.memory.read(address, value, sizeof *value)) return -UNW_EINVAL;
@@ -128,7 +136,7 @@ void Unwinder::unwind(const Lock&, const Frame& frame, uintptr_t first_stack_poi
                       Unwound& out) {
   out.frames.clear();
   out.words.clear();
-  out.words_suffice = memory.live_stack().holds(reinterpret_cast<uintptr_t>(&frame));
+  out.words_suffice = true;
   out.frames.push({frame.return_address - 1, first_stack_pointer});
   if (loaded != Loaded::kYes) return;
 

@@ -1,6 +1,5 @@
 #include "interposer/support/host_memory.h"
 
-#include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -20,19 +19,6 @@ bool page_is_readable(uintptr_t page) {
 }
 
 }  // namespace
-
-AddressRange find_thread_stack() {
-  pthread_attr_t attributes;
-  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
-  void* lowest = nullptr;
-  size_t size = 0;
-  pthread_attr_getstack(&attributes, &lowest, &size);
-  pthread_attr_destroy(&attributes);
-  // With no stack limit the main thread's range reaches down to the next mapping, and the heap may grow into it.
-  constexpr size_t kLargestTrusted = size_t{1} << 30;
-  const uintptr_t end = reinterpret_cast<uintptr_t>(lowest) + size;
-  return {end - std::min(size, kLargestTrusted), end - sizeof(uint64_t)};
-}
 
 [[gnu::hot]] bool HostMemory::probe(uintptr_t address, size_t size) {
   if (address == 0 || address + size < address) return false;

@@ -22,10 +22,6 @@ struct AddressRange {
   }
 };
 
-// The calling thread's stack, or an empty range if it is unknown. The last word is left out, so that a whole word can
-// be read at any address in the range.
-AddressRange find_thread_stack();
-
 // One of these lives for one call, and remembers the last range that it found readable. The part of the thread's stack
 // that is in use is always readable, and is not checked.
 class HostMemory {

@@ -24,7 +24,7 @@ struct Settings {
   bool gpu_timing;  // both need libcuvet_cupti.so as well
   bool runtime_calls;
   const struct WatchLink* watch;  // null unless libcuvet_watch.so is preloaded
-  const void* split_link;  // see split_link.h
+  const void* split_link;         // see split_link.h
   const char* own_path;
   uint64_t stderr_device;  // what standard error was at the start
   uint64_t stderr_inode;

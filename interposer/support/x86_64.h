@@ -93,6 +93,7 @@ inline void prefetch(uintptr_t address) { asm volatile("prefetcht1 (%0)" : : "r"
 
 extern "C" {
 [[gnu::visibility("hidden")]] uint64_t cuvet_invoke(const void* function, const Frame* frame, uint64_t stack_words);
+[[gnu::visibility("hidden")]] void cuvet_call_on_stack(void* argument, void (*function)(void*), uintptr_t top);
 [[gnu::visibility("hidden")]] extern const char cuvet_exports[];
 [[gnu::visibility("hidden")]] extern const char cuvet_thunks[];
 // Passes its arguments to cuvet_after_getter as a Frame.
@@ -106,6 +107,7 @@ extern "C" {
 [[gnu::visibility("hidden")]] extern bool cuvet_hooks_imports;
 
 [[gnu::used]] void cuvet_object_starts(uintptr_t address);
+[[gnu::used]] Outcome cuvet_with_little_room(uint32_t, const Frame* frame, Outcome (*handler)(uint32_t, const Frame*));
 [[gnu::used]] Outcome cuvet_dispatch(uint32_t stub, const Frame* frame);
 [[gnu::used]] Outcome cuvet_after_getter(uint32_t, const Frame* frame);
 [[gnu::used]] Outcome cuvet_write_piece(uint32_t, const Frame* frame);

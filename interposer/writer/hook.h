@@ -2,7 +2,7 @@
 #pragma once
 
 #include "interposer/support/driver.h"
-#include "interposer/support/x86_64.h"
+#include "interposer/support/thread_stack.h"
 #include "trace/library_api.h"
 
 namespace cuvet::interposer {
@@ -30,7 +30,7 @@ struct Hook {
   [[nodiscard]] const uint64_t* argument(const Frame& frame, size_t index) const {
     return frame.words() + places.word[index];
   }
-  [[nodiscard]] uint64_t invoke(const Frame& frame) const { return cuvet_invoke(real, &frame, places.stack_words); }
+  [[nodiscard]] uint64_t invoke(const Frame& frame) const { return invoke_real(real, frame, places.stack_words); }
 };
 
 // The stub that leads to this hook.

@@ -6,6 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <tuple>
+
 #include "interposer/support/settings.h"
 #include "trace/losses.h"
 
@@ -126,20 +129,61 @@ void TraceFile::create(const Lock& lock, const char* directory, std::string_view
   stop(lock, loss, error);
 }
 
+uint64_t TraceFile::given_back() {
+  auto& field = *reinterpret_cast<uint64_t*>(reinterpret_cast<char*>(header_) + trace::kGivenBackOffset);
+  // Another process writes the field, so it can be caught half written.
+  if (const uint64_t sealed = std::atomic_ref(field).load(); Sealed::intact(sealed))
+    given_back_ = std::min(Sealed::value_of(sealed), size_);
+  return given_back_;
+}
+
+bool TraceFile::is_own(const struct stat& status) const { return status.st_dev == device_ && status.st_ino == inode_; }
+
+// Unlike fallocate, this needs no descriptor.
+void TraceFile::lengthen(uint64_t size) const {
+  struct stat status{};
+  if (stat(path_.c_str(), &status) == 0 && is_own(status) && static_cast<uint64_t>(status.st_size) < size &&
+      within_file_size_limit(size))
+    std::ignore = truncate(path_.c_str(), static_cast<off_t>(size));
+}
+
+trace::ChunkHeader* TraceFile::map_without_opening(size_t size) const {
+  lengthen(size_ + size);
+  // With an old size of 0, mremap maps the same file a second time.
+  auto* const all = static_cast<char*>(mremap(header_, 0, size_ + size, MREMAP_MAYMOVE));
+  if (all == MAP_FAILED) return nullptr;
+  munmap(all, size_);
+  // This allocates the blocks. If the file is too short or the disk is full it fails, where a write would raise SIGBUS.
+  if (madvise(all + size_, size, kPopulateForWriting) != 0) return munmap(all + size_, size), nullptr;
+  return reinterpret_cast<trace::ChunkHeader*>(all + size_);
+}
+
+void TraceFile::make_room_ahead(const Lock&) {
+  if (!recording()) return;
+  lengthen(size_ + trace::kRoomAhead);
+  reinterpret_cast<char*>(header_)[trace::kWantsRoomOffset] = 1;
+}
+
 trace::ChunkHeader* TraceFile::add_chunk(const Lock& lock, uint32_t lane, uint32_t sequence, size_t size) {
   const auto fail = [&](Loss loss, int error) { return stop(lock, loss, error), nullptr; };
   if (!recording()) return nullptr;
-  if (size_ + size > settings().max_trace_size) return fail(Loss::kSizeLimit, 0);
+  if (size_ + size - given_back() > settings().max_trace_size) return fail(Loss::kSizeLimit, 0);
   const Descriptor file(open(path_.c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW));
-  struct stat status{};
-  if (file < 0 || fstat(file, &status) != 0) return fail(Loss::kCannotGrow, errno);
-  if (status.st_dev != device_ || status.st_ino != inode_) return fail(Loss::kCannotGrow, ENOENT);
-  if (const int error = reserve(file, size_, size)) return fail(Loss::kCannotGrow, error);
-  auto* chunk = static_cast<trace::ChunkHeader*>(map_shared(file, size_, size));
-  if (chunk == nullptr) return fail(Loss::kCannotMap, errno);
-
-  // One call is much cheaper than a fault for each page. Older kernels refuse it, and then take the faults.
-  if (sequence != 0) madvise(chunk, size, kPopulateForWriting);
+  const int refusal = file < 0 ? errno : 0;
+  trace::ChunkHeader* chunk = nullptr;
+  if (refusal == EMFILE || refusal == ENFILE || refusal == EACCES || refusal == EPERM) {
+    chunk = map_without_opening(size);
+    if (chunk == nullptr) return fail(Loss::kCannotGrow, refusal);
+  } else {
+    struct stat status{};
+    if (file < 0 || fstat(file, &status) != 0) return fail(Loss::kCannotGrow, errno);
+    if (!is_own(status)) return fail(Loss::kCannotGrow, ENOENT);
+    if (const int error = reserve(file, size_, size)) return fail(Loss::kCannotGrow, error);
+    chunk = static_cast<trace::ChunkHeader*>(map_shared(file, size_, size));
+    if (chunk == nullptr) return fail(Loss::kCannotMap, errno);
+    // One call is much cheaper than a fault for each page. Older kernels refuse it, and then take the faults.
+    if (sequence != 0) madvise(chunk, size, kPopulateForWriting);
+  }
   *chunk = {trace::kChunkMagic, lane, sequence, static_cast<uint32_t>(size)};
   chunk->check = chunk->expected_check();
   publish(header_->size, size_ += size);

@@ -1,7 +1,7 @@
 // The trace file of this process, which it hands out as mapped chunks.
 #pragma once
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #include <atomic>
 
@@ -21,6 +21,8 @@ class TraceFile {
 
   // Null when recording has stopped, now or earlier.
   trace::ChunkHeader* add_chunk(const Lock&, uint32_t lane, uint32_t sequence, size_t size);
+  // Call this before the process gives up its right to open the file.
+  void make_room_ahead(const Lock&);
   uint32_t add_lane(const Lock&);
   [[nodiscard]] uint32_t lanes(const Lock&) const { return lanes_; }
   void stop(const Lock&, trace::Loss loss, int error);
@@ -32,9 +34,16 @@ class TraceFile {
   void count_skipped_call();
 
  private:
+  uint64_t given_back();
+  [[nodiscard]] bool is_own(const struct stat& status) const;
+  void lengthen(uint64_t size) const;
+  // For when the program has no descriptor to spare, or has dropped its privileges.
+  [[nodiscard]] trace::ChunkHeader* map_without_opening(size_t size) const;
+
   std::atomic<bool> recording_;
   trace::FileHeader* header_;
   uint64_t size_;
+  uint64_t given_back_;
   uint32_t lanes_;
   dev_t device_;
   ino_t inode_;

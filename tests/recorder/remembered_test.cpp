@@ -23,9 +23,9 @@ class Remembering : public testing::Test {
     std::vector<StackWord> words(kWordsRead);
     for (size_t i = 0; i < kWordsRead; ++i) words[i].offset = i * sizeof(uint64_t);
     for (size_t id = 1; id <= count; ++id) remembered->add(frame, id, words, id, shares_taken_);
+    HostMemory memory({begin, begin + kWordsRead * sizeof(uint64_t)}, begin);
     size_t known = 0;
-    for (size_t id = 1; id <= count; ++id)
-      known += remembered->find(frame, {begin, begin + kWordsRead * sizeof(uint64_t)}, id, *lookahead_) == id ? 1 : 0;
+    for (size_t id = 1; id <= count; ++id) known += remembered->find(frame, memory, id, *lookahead_) == id ? 1 : 0;
     return known;
   }
 
