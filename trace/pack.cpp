@@ -151,6 +151,7 @@ void pack_scrubbed(const ChunkedFile& file, const Scrub& scrub, Compressor& out)
   FileHeader header{};
   file.read(0, &header, sizeof header);
   file.read(LastSighting::kOffset, &start[LastSighting::kOffset], sizeof(LastSighting));
+  file.read(kGivenBackOffset, &start[kGivenBackOffset], sizeof(uint64_t));
   header.size = Sealed::seal(size += start.size());
   std::memcpy(start.data(), &header, sizeof header);
   out.start_entry(PackedKind::kProcess, size);
@@ -173,7 +174,7 @@ void pack(const Trace& trace, std::string_view resolved, const Scrub& scrub, std
   for (const TraceSource& source : trace.processes) {
     const ChunkedFile file(source);
     try {
-      if (scrub || holds_machine_code(file)) {
+      if (scrub || file.health().given_back != 0 || holds_machine_code(file)) {
         pack_scrubbed(file, scrub ? scrub : unchanged, compressor);
         continue;
       }

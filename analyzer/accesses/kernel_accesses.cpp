@@ -71,16 +71,17 @@ uint64_t identity_of_launch(const decode::Launch& launch) {
 }
 
 KernelAccesses::KernelAccesses(const trace::Definitions& definitions, KernelFacts& facts)
-    : facts_(facts),
-      has_layouts_(std::ranges::count(definitions.gaps, trace::GapKind::kNoParameterLayout, &trace::Gap::kind) == 0),
-      kernels_(definitions.kernels.all().size() + 1) {}
+    : definitions_(definitions), facts_(facts) {}
 
 KernelAccesses::Kernel& KernelAccesses::kernel_of(uint32_t id) {
+  if (id >= kernels_.size()) kernels_.resize(definitions_.kernels.all().size() + 1);
   if (id >= kernels_.size()) id = 0;
   std::unique_ptr<Kernel>& kernel = kernels_[id];
   if (kernel != nullptr) return *kernel;
-  kernel = std::make_unique<Kernel>(Kernel{has_layouts_ ? Unchecked::kUnknownKernel : Unchecked::kNoParameterLayout});
-  if (!has_layouts_ || id == 0) return *kernel;
+  const bool has_layouts =
+      std::ranges::count(definitions_.gaps, trace::GapKind::kNoParameterLayout, &trace::Gap::kind) == 0;
+  kernel = std::make_unique<Kernel>(Kernel{has_layouts ? Unchecked::kUnknownKernel : Unchecked::kNoParameterLayout});
+  if (!has_layouts || id == 0) return *kernel;
   const kernels::Analysis analysis = facts_.code(id);
   if (const auto* problem = std::get_if<kernels::Problem>(&analysis)) kernel->code = unchecked_for(problem->reason);
   if (const auto* code = std::get_if<kernels::KernelCode>(&analysis)) kernel->code = *code;

@@ -57,8 +57,8 @@ class KernelAccesses {
   ArgumentUse work_out_use(uint32_t kernel, const Argument& argument);
   void add_touches_from_code(const Operand& operand, std::vector<Touch>& touches);
 
+  const trace::Definitions& definitions_;
   KernelFacts& facts_;
-  bool has_layouts_;
   std::vector<std::unique_ptr<Kernel>> kernels_;  // by id; 0 stands for all that are unknown
   Footprints footprints_;
 };

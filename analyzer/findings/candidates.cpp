@@ -119,8 +119,9 @@ Candidate candidate_of(Observation& observation, const model::Model& model, Plac
 }  // namespace
 
 std::vector<Candidate> candidates_of(rules::Session& session, trace::ProcessTrace& trace, const ProcessSummary& process,
-                                     Places& places) {
+                                     Places& places, bool is_interim) {
   ProcessCircumstances circumstances(trace, process, places);
+  circumstances.is_interim = is_interim && process.is_running;
   std::deque<Observation> observations = session.grade(circumstances);
   std::vector<Candidate> candidates;
   candidates.reserve(observations.size());

@@ -44,6 +44,6 @@ struct Candidate {
 
 // Grades the observations of a finished session.
 std::vector<Candidate> candidates_of(rules::Session& session, trace::ProcessTrace& trace, const ProcessSummary& process,
-                                     Places& places);
+                                     Places& places, bool is_interim);
 
 }  // namespace cuvet::findings

@@ -1,18 +1,16 @@
 #include "analyzer/findings/check.h"
 
 #include <algorithm>
-#include <atomic>
 #include <filesystem>
-#include <thread>
+#include <utility>
 
 #include "analyzer/findings/process_check.h"
 #include "analyzer/findings/ranks.h"
 #include "analyzer/findings/wording.h"
+#include "analyzer/symbols/in_parallel.h"
 
 namespace cuvet::findings {
 namespace {
-
-constexpr unsigned kMaxThreads = 16;
 
 class Progress {
  public:
@@ -38,28 +36,15 @@ class Progress {
 std::vector<CheckedProcess> check_processes(const trace::Trace& trace, symbols::ProgramFiles& files,
                                             const CheckSettings& settings, const Libraries& libraries) {
   std::vector<CheckedProcess> processes(trace.processes.size());
-  std::vector<std::exception_ptr> failures(processes.size());
   Progress progress(trace, settings);
-  std::atomic<size_t> next = 0;
-  const auto work = [&] {
-    for (size_t index = next++; index < processes.size(); index = next++) {
-      try {
-        processes[index] = check_process(trace.processes[index], index, files, settings.rules, libraries,
-                                         [&](uint64_t bytes) { progress.advance(bytes); });
-      } catch (...) {
-        failures[index] = std::current_exception();
-      }
+  symbols::in_parallel(processes.size(), [&](size_t index) {
+    ProcessCheck check(trace.processes[index], files, settings.rules);
+    for (uint64_t reported = 0; check.read_some();) {
+      const uint64_t bytes = check.reader().bytes_read();
+      progress.advance(bytes - std::exchange(reported, bytes));
     }
-  };
-  {
-    std::vector<std::jthread> helpers;
-    while (helpers.size() + 1 < std::min<size_t>({processes.size(), std::thread::hardware_concurrency(), kMaxThreads}))
-      helpers.emplace_back(work);
-    work();
-  }
-  for (const std::exception_ptr& failure : failures) {
-    if (failure) std::rethrow_exception(failure);
-  }
+    processes[index] = check.finish(index, libraries);
+  });
   return processes;
 }
 
@@ -84,7 +69,10 @@ void add_parents_calls(const trace::Trace& trace, symbols::ProgramFiles& files,
     for (Candidate& candidate : child.candidates) {
       const auto related = std::ranges::find(candidate.related, rules::Role::kParentsInit, &RelatedPlace::role);
       if (related == candidate.related.end()) continue;
-      if (parent == processes.end()) {
+      // During a live check, the parent's trace may have been deleted since it was read.
+      std::error_code ignored;
+      if (parent == processes.end() ||
+          (!trace.is_packed && !std::filesystem::exists(trace.processes[index].path, ignored))) {
         candidate.related.erase(related);
         continue;
       }
@@ -143,7 +131,11 @@ std::string_view name_of(Severity severity) {
 
 Report check(const trace::Trace& trace, symbols::ProgramFiles& files, const CheckSettings& settings) {
   const Libraries libraries(settings.libraries);
-  std::vector<CheckedProcess> processes = check_processes(trace, files, settings, libraries);
+  return report_on(check_processes(trace, files, settings, libraries), trace, files, settings, libraries);
+}
+
+Report report_on(std::vector<CheckedProcess> processes, const trace::Trace& trace, symbols::ProgramFiles& files,
+                 const CheckSettings& settings, const Libraries& libraries) {
   add_parents_calls(trace, files, processes);
   regrade(processes, settings.rules);
   hold_meetings(processes);

@@ -19,4 +19,9 @@ struct CheckSettings {
 // Processes are analyzed in parallel. Throws trace::Error.
 Report check(const trace::Trace& trace, symbols::ProgramFiles& files, const CheckSettings& settings);
 
+struct CheckedProcess;
+// The second half of check(), for a caller that has checked each of the trace's processes itself.
+Report report_on(std::vector<CheckedProcess> processes, const trace::Trace& trace, symbols::ProgramFiles& files,
+                 const CheckSettings& settings, const Libraries& libraries);
+
 }  // namespace cuvet::findings

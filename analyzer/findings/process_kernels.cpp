@@ -5,14 +5,19 @@
 namespace cuvet::findings {
 
 ProcessKernels::ProcessKernels(const trace::ProcessTrace& trace, symbols::ProgramFiles& files)
-    : trace_(trace), catalog_(symbols::analyze_kernels(trace, files)) {}
+    : trace_(trace), files_(files) {
+  symbols::analyze_kernels(trace, files, catalog_);
+}
 
 std::string ProcessKernels::stored_image(uint32_t image) {
   const std::vector<uint8_t> bytes = trace_.stored_bytes(trace_.definitions().images[image]);
   return {bytes.begin(), bytes.end()};
 }
 
-kernels::Analysis ProcessKernels::code(uint32_t kernel) { return catalog_.analyses.at(kernel - 1); }
+kernels::Analysis ProcessKernels::code(uint32_t kernel) {
+  if (kernel > catalog_.analyses.size()) symbols::analyze_kernels(trace_, files_, catalog_);
+  return catalog_.analyses.at(kernel - 1);
+}
 
 kernels::ParameterType ProcessKernels::parameter_type(uint32_t kernel, uint32_t parameter) {
   const auto types = kernels::parameter_types(trace_.definitions().kernel_name(kernel));

@@ -8,7 +8,7 @@ namespace cuvet::findings {
 
 class ProcessKernels : public accesses::KernelFacts {
  public:
-  // Analyzes the code of all the kernels.
+  // Analyzes the code of all the kernels. Those that a running process adds are analyzed when one of them is needed.
   ProcessKernels(const trace::ProcessTrace& trace, symbols::ProgramFiles& files);
 
   kernels::Analysis code(uint32_t kernel) override;
@@ -20,6 +20,7 @@ class ProcessKernels : public accesses::KernelFacts {
 
  private:
   const trace::ProcessTrace& trace_;
+  symbols::ProgramFiles& files_;
   symbols::KernelCatalog catalog_;
 };
 

@@ -153,6 +153,13 @@ ProcessSummary summarize(const trace::ProcessTrace& trace, symbols::ProgramFiles
                               text::with_commas(limit->most), limit->of_what);
   }
   if (health.is_cut_off) why_it_ends = "the trace is cut off, and was read as far as it goes";
+  if (health.given_back != 0) {
+    summary.remarks.push_back(
+        fmt::format("gap: `cuvet run --live` gave back {} of this trace after checking it, so none of its calls can be "
+                    "checked again; the findings are in the report of that run",
+                    rules::size_text(health.given_back)));
+    why_it_ends = "the trace lacks its earlier calls";
+  }
   if (summary.is_running && why_it_ends.empty()) why_it_ends = "the process is still running";
   summary.is_complete = why_it_ends.empty();
   if (why_it_ends.empty() && health.ending != trace::Ending::kExit) {

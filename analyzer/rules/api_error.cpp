@@ -145,8 +145,8 @@ class ApiError : public Rule {
     // A library may well expect the failure, and the user cannot see whether it does.
     if (circumstances.caller_of(observation.site).party != Party::kUser) observation.at_most(Severity::kWarning);
     auto& failed = observation.claim.facts.as<FailedCall>();
-    failed.is_done_without =
-        failed.is_out_of_memory && failed.requested_bytes && circumstances.ended_well && !has_faulted_;
+    const bool may_end_well = circumstances.ended_well || circumstances.is_interim;
+    failed.is_done_without = failed.is_out_of_memory && failed.requested_bytes && may_end_well && !has_faulted_;
     if (failed.is_done_without) observation.at_most(Severity::kNote);
   }
 

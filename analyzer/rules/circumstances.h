@@ -54,6 +54,7 @@ class Circumstances {
   bool reached_exit = false;  // the process ran its exit handlers, and the trace goes as far
   bool ended_well = false;    // and its status was 0
   bool lacks_calls = false;   // at unknown points of the trace
+  bool is_interim = false;    // the process goes on, and will be judged again
 };
 
 }  // namespace cuvet::rules

@@ -10,6 +10,8 @@ namespace {
 
 // Without --hang-timeout, a shorter wait is taken for the ordinary wait of a program that happened to be interrupted.
 constexpr uint64_t kLongWait = 2'000'000'000;
+// A live check looks at every wait of a healthy job, so it is more patient.
+constexpr uint64_t kLongWaitWhileLive = 10'000'000'000;
 constexpr uint64_t kLongestPollPause = 1'000'000'000;
 constexpr size_t kMaxQueued = 8192;
 constexpr std::string_view kCollectives = "collectives";
@@ -90,10 +92,7 @@ struct Hung {
 
 class Hang : public Rule {
  public:
-  explicit Hang(const Setting& setting)
-      : Rule(setting),
-        last_seen_(model.definitions().number_property(trace::kLastSeenProperty)),
-        has_timed_out_(model.definitions().number_property(trace::kTimedOutProperty) != 0) {}
+  explicit Hang(const Setting& setting) : Rule(setting) { read_ending(); }
 
   void inspect(const Step& step) override {
     const auto* launch = step.queue != nullptr ? step.as<decode::Launch>() : nullptr;
@@ -110,6 +109,8 @@ class Hang : public Rule {
   }
 
   void finish() override {
+    read_ending();
+    if (last_seen_ == 0) waits_.clear();
     std::erase_if(waits_, [&](const auto& entry) { return !is_stuck(entry.second); });
     // A thread that polls beside one that is blocked is most likely a watchdog.
     if (std::ranges::any_of(waits_, [](const auto& entry) { return !entry.second.site.returned; }))
@@ -119,6 +120,8 @@ class Hang : public Rule {
   }
 
   void grade(Observation& observation, Circumstances& circumstances) override {
+    const uint64_t stuck_for = std::min(observation.claim.facts.as<Hung>().nanoseconds, last_seen_ - last_progress_);
+    if (circumstances.is_interim && stuck_for < kLongWaitWhileLive) return observation.dismiss();
     // A library's own thread has no line of the user's, but what it waits for has.
     if (!circumstances.caller_of(observation.site).line_party && !observation.related.empty()) {
       observation.related.push_back({"the wait", "made", observation.site});
@@ -140,6 +143,12 @@ class Hang : public Rule {
     std::optional<model::Clock> clock;  // nothing if it may cover all work
     model::ObjectId target{};
   };
+
+  // In a live check this changes between the start and the end.
+  void read_ending() {
+    last_seen_ = model.definitions().number_property(trace::kLastSeenProperty);
+    has_timed_out_ = model.definitions().number_property(trace::kTimedOutProperty) != 0;
+  }
 
   bool count_collective(const Step& step, const decode::Launch& launch) {
     const auto [name, is_new] = collectives_.try_emplace(launch.kernel);
@@ -266,8 +275,8 @@ class Hang : public Rule {
     reporter.add(std::move(observation));
   }
 
-  uint64_t last_seen_;  // 0 if the process ended by itself, or if it is not known when it was killed
-  bool has_timed_out_;
+  uint64_t last_seen_ = 0;  // 0 if the process ended by itself, or if it is not known when it was killed
+  bool has_timed_out_ = false;
   uint64_t last_progress_ = 0;
   std::deque<Queued> queued_;
   std::map<uint32_t, Queued> running_;  // by the thread that runs it

@@ -99,6 +99,8 @@ class OutOfMemory : public PieceRule {
   void conclude(Circumstances& circumstances) override {
     // An older trace does not say how the process ended.
     if (!failure_ || (circumstances.reached_exit && !model.definitions().exit_status())) return;
+    // The program may yet recover.
+    if (circumstances.is_interim) return;
     RanOutOfMemory facts = failure_->facts;
     const std::vector<Holding> lines = by_line(std::move(failure_->holdings), circumstances);
     for (const Holding& line : lines) facts.growing_bytes += line.steps != 0 ? line.bytes : 0;

@@ -66,6 +66,7 @@ class Reporter {
 
   Observation& operator[](ObservationId id) { return observations_[id]; }
   std::deque<Observation>& observations() { return observations_; }
+  [[nodiscard]] const std::deque<Observation>& observations() const { return observations_; }
 
  private:
   struct Key {

@@ -24,6 +24,7 @@ class Session : private model::Observer, private model::PieceObserver {
   [[nodiscard]] const model::Model& model() const { return model_; }
   [[nodiscard]] const accesses::Stage& stage() const { return stage_; }
   Notices take_notices() { return std::move(reporter_.notices()); }
+  [[nodiscard]] size_t observation_count() const { return reporter_.observations().size(); }
   [[nodiscard]] RunTimes run() const { return clock_.times(); }
   [[nodiscard]] const model::Pieces& pieces() const { return pieces_; }
   // If the process is a compiler, its one run.

@@ -171,7 +171,8 @@ class WrongDevice : public Rule {
   }
 
   void report_memory(const Step& step, const MemoryUse& use) {
-    const uint64_t variant = model::combine(model::combine(0, use.block->device), argument_variant(model, stage, step, use));
+    const uint64_t variant =
+        model::combine(model::combine(0, use.block->device), argument_variant(model, stage, step, use));
     const ObservationId id = report(step, variant, [&](Observation& observation) {
       const Object& block = *use.block;
       observation.needs_whole_trace = step.call->succeeded();

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <atomic>
-#include <thread>
 
 #include "analyzer/kernels/images/image.h"
 #include "analyzer/kernels/machine/lifter.h"
 #include "analyzer/kernels/machine/listing.h"
+#include "analyzer/symbols/in_parallel.h"
 #include "analyzer/symbols/kernel_cache.h"
 #include "analyzer/text/escape.h"
 #include "analyzer/toolchain/disassembler.h"
@@ -22,37 +22,12 @@ using kernels::Problem;
 using kernels::Reason;
 using Outcome = toolchain::Disassembly::Outcome;
 
-constexpr unsigned kMaxWorkers = 16;
 // Starting the disassembler costs as much as this many bytes of instructions do.
 constexpr size_t kLeastBatchBytes = 256 << 10;
 constexpr size_t kMostBatchBytes = 2 << 20;
 constexpr int kMaxRetries = 32;  // of batches that the disassembler refused
 constexpr size_t kMaxRemarkLength = 400;
 constexpr uint64_t kLeastCachedImage = 1 << 20;  // smaller PTX is read again faster than it is worth caching
-
-template <class Work>
-void in_parallel(size_t count, Work work) {
-  std::atomic<size_t> next = 0;
-  std::vector<std::exception_ptr> failures(count);
-  const auto loop = [&] {
-    for (size_t index = next++; index < count; index = next++) {
-      try {
-        work(index);
-      } catch (...) {
-        failures[index] = std::current_exception();
-      }
-    }
-  };
-  {
-    std::vector<std::jthread> helpers;
-    while (helpers.size() + 1 < std::min<size_t>({count, std::thread::hardware_concurrency(), kMaxWorkers}))
-      helpers.emplace_back(loop);
-    loop();
-  }
-  for (const std::exception_ptr& failure : failures) {
-    if (failure) std::rethrow_exception(failure);
-  }
-}
 
 // The first byte is 0 for analyzed code, and otherwise one more than the reason why there is none.
 std::string encode(const Analysis& analysis) {
@@ -93,10 +68,11 @@ class Cataloguer {
         files_(files),
         architecture_(common_architecture(definitions_)) {}
 
-  KernelCatalog run() && {
+  void add_to(KernelCatalog& catalog) && {
     std::vector<std::string> keys;
     std::map<uint32_t, std::vector<Job*>> by_image;
-    for (uint32_t kernel = 1; kernel <= definitions_.kernels.all().size(); ++kernel) {
+    for (auto kernel = static_cast<uint32_t>(catalog.analyses.size() + 1); kernel <= definitions_.kernels.all().size();
+         ++kernel) {
       const auto [entry, is_new] = jobs_.try_emplace(keys.emplace_back(key_of(kernel)));
       Job& job = entry->second;
       if (!is_new) continue;
@@ -108,7 +84,6 @@ class Cataloguer {
     in_parallel(images.size(), [&](size_t index) { read_image(images[index].first, images[index].second); });
     disassemble_all();
 
-    KernelCatalog catalog;
     for (const std::string& key : keys) {
       catalog.analyses.push_back(*jobs_.at(key).analysis);
       if (const auto* problem = std::get_if<Problem>(&catalog.analyses.back());
@@ -119,7 +94,6 @@ class Cataloguer {
       }
     }
     if (cache_ && !cache_->complaint().empty()) catalog.remarks.insert(cache_->complaint());
-    return catalog;
   }
 
  private:
@@ -230,8 +204,7 @@ class Cataloguer {
     for (const trace::Module& module : definitions_.modules.all()) paths.push_back(module.path);
     disassemblers_ = toolchain::find_disassemblers(files_.kernel_settings.disassembler, paths);
 
-    const size_t workers = std::clamp(std::thread::hardware_concurrency(), 1U, kMaxWorkers);
-    const size_t batch_bytes = std::clamp(bytes / workers, kLeastBatchBytes, kMostBatchBytes);
+    const size_t batch_bytes = std::clamp(bytes / worker_count(), kLeastBatchBytes, kMostBatchBytes);
     std::vector<std::vector<Job*>> batches;
     for (const auto& [architecture, jobs] : by_architecture) {
       size_t filled = batch_bytes;
@@ -292,11 +265,11 @@ class Cataloguer {
 
 }  // namespace
 
-KernelCatalog analyze_kernels(const trace::ProcessTrace& trace, ProgramFiles& files) {
+void analyze_kernels(const trace::ProcessTrace& trace, ProgramFiles& files, KernelCatalog& catalog) {
   // The processes of a job mostly use the same kernels. Taking turns lets the later ones find the results.
   static std::mutex turn;
   const std::scoped_lock lock(turn);
-  return Cataloguer(trace, files).run();
+  Cataloguer(trace, files).add_to(catalog);
 }
 
 std::optional<std::string> ptx_of_kernel(const trace::ProcessTrace& trace, ProgramFiles& files, uint32_t kernel) {

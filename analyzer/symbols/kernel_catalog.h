@@ -12,7 +12,8 @@ struct KernelCatalog {
   std::set<std::string> remarks;            // on what went wrong with the disassembler or the cache
 };
 
-KernelCatalog analyze_kernels(const trace::ProcessTrace& trace, ProgramFiles& files);
+// Adds the kernels that the catalog does not have yet.
+void analyze_kernels(const trace::ProcessTrace& trace, ProgramFiles& files, KernelCatalog& catalog);
 
 // The PTX of the whole module that holds the kernel, for whichever architecture is the newest.
 std::optional<std::string> ptx_of_kernel(const trace::ProcessTrace& trace, ProgramFiles& files, uint32_t kernel);

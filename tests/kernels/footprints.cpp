@@ -63,7 +63,8 @@ void print_trace(const std::string& path) {
   symbols::ProgramFiles files(recorded);
   for (const trace::TraceSource& source : recorded.processes) {
     trace::ProcessTrace process(source);
-    const symbols::KernelCatalog catalog = symbols::analyze_kernels(process, files);
+    symbols::KernelCatalog catalog;
+    symbols::analyze_kernels(process, files, catalog);
     trace::CallReader reader(process, trace::Getters::kSkip);
     decode::Decoder decoder;
     while (const trace::Call* call = reader.next()) {

@@ -1,22 +1,52 @@
 #include "trace/reader/call_reader.h"
 
+#include "trace/reader/proc.h"
+
 namespace cuvet::trace {
 
 using Item = LaneReader::Item;
 
-CallReader::CallReader(ProcessTrace& trace, Getters getters) : budget_(trace.budget()) {
-  for (const auto& [id, function] : trace.definitions().functions) {
-    functions_.resize(id + 1);
-    functions_[id] = &function;
+namespace {
+
+// A thread reads the clock a moment before it writes its record, so the latest events may not all be there yet.
+constexpr uint64_t kLag = 50'000'000;
+// A call is placed where it began, but can be read only once it has returned. The other threads' events wait for it
+// this long, and then go first.
+constexpr uint64_t kPatience = 2'000'000'000;
+
+}  // namespace
+
+CallReader::CallReader(ProcessTrace& trace, Getters getters)
+    : trace_(trace), getters_(getters), budget_(trace.budget()) {
+  if (trace.health().given_back == 0) resume();
+}
+
+void CallReader::resume() {
+  // The lanes of a running process are read at different moments. Only up to the time of looking at the file are all
+  // of them sure to be complete, so reading stops there.
+  last_order_ = trace_.running_at() ? 2 * *trace_.running_at() : UINT64_MAX;
+  if (trace_.is_following()) {
+    const uint64_t now = monotonic_now();
+    trace_.look_again();
+    last_order_ = 2 * (now - kLag);
+    oldest_awaited_ = 2 * (now - std::min(now, kPatience));
   }
-  // The lanes of a running process are read at different moments. Only up to the time of opening the trace are all of
-  // them sure to be complete, so reading stops there.
-  if (const auto opened = trace.running_at()) last_order_ = 2 * *opened;
-  for (const auto& [id, chunks] : trace.file().lanes()) {
-    if (id == kDefinitionLane) continue;
-    waiting_.push({0, lanes_.size(), Item::kThreadStart});
-    lanes_.emplace_back(trace, chunks, functions_, budget_, getters == Getters::kInclude);
+  const auto& all = trace_.file().lanes();
+  for (auto lane = all.upper_bound(last_lane_); lane != all.end(); ++lane) {
+    stalled_.push_back(lanes_.size());
+    lanes_.emplace_back(trace_, last_lane_ = lane->first, functions_, budget_, getters_ == Getters::kInclude);
   }
+  for (const size_t lane : std::exchange(stalled_, {})) waiting_.push({0, lane, Item::kThreadStart});
+}
+
+void CallReader::stall(size_t lane) {
+  stalled_.push_back(lane);
+  const std::optional<uint64_t> unfinished = lanes_[lane].order_of_unfinished();
+  if (unfinished && *unfinished > oldest_awaited_) last_order_ = std::min(last_order_, *unfinished);
+}
+
+void CallReader::give_back() {
+  for (LaneReader& lane : lanes_) lane.give_back();
 }
 
 const Call* CallReader::number(Call& call) {
@@ -44,8 +74,12 @@ std::optional<Event> CallReader::next_event() {
       // Most of the time one thread makes many calls in a row.
       if (is_event(item) && next.order <= last_order_ && (waiting_.empty() || waiting_.top() < next))
         return event_of(lane, item);
-      // A lane that breaks before its first record says nothing about when it was lost.
-      if (item != Item::kEnd && (item != Item::kBroken || next.order != 0)) waiting_.push(next);
+      if (item == Item::kStalled) {
+        stall(*active_);
+      } else if (item != Item::kEnd && (item != Item::kBroken || next.order != 0)) {
+        // A lane that breaks before its first record says nothing about when it was lost.
+        waiting_.push(next);
+      }
       active_.reset();
     }
     if (waiting_.empty() || waiting_.top().item == Item::kBroken || waiting_.top().order > last_order_)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <map>
 #include <optional>
 #include <string>
@@ -91,7 +92,7 @@ struct Gap {
   uint32_t module;
 };
 
-// Ids start at 1. One that is 0, or whose definition was lost, gives an empty value.
+// Ids start at 1. One that is 0, or whose definition was lost, gives an empty value. Adding a value moves no other.
 template <class T>
 class Numbered {
  public:
@@ -100,10 +101,10 @@ class Numbered {
     return id - 1 < values_.size() ? values_[id - 1] : kNone;
   }
   void add(T value) { values_.push_back(std::move(value)); }
-  [[nodiscard]] const std::vector<T>& all() const { return values_; }
+  [[nodiscard]] const std::deque<T>& all() const { return values_; }
 
  private:
-  std::vector<T> values_;
+  std::deque<T> values_;
 };
 
 struct Definitions {

@@ -12,7 +12,8 @@
 namespace cuvet::trace {
 
 // O_NONBLOCK keeps a path that names a pipe from hanging here.
-File::File(const std::string& path) : descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)) {
+File::File(const std::string& path, bool is_writable)
+    : descriptor_(open(path.c_str(), (is_writable ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)) {
   if (descriptor_ < 0) throw Error("cannot read " + path + ": " + std::strerror(errno));
   struct stat status{};
   if (fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode)) return;
@@ -37,6 +38,11 @@ size_t File::read(uint64_t offset, void* out, size_t size) const {
     done += static_cast<size_t>(got);
   }
   return done;
+}
+
+uint64_t File::skip_hole(uint64_t offset) const {
+  const off_t data = lseek(descriptor_, static_cast<off_t>(offset), SEEK_DATA);
+  return data < 0 ? offset : static_cast<uint64_t>(data);
 }
 
 }  // namespace cuvet::trace

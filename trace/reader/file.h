@@ -11,7 +11,7 @@ namespace cuvet::trace {
 class File {
  public:
   // Throws Error unless `path` is a regular file that can be read.
-  explicit File(const std::string& path);
+  explicit File(const std::string& path, bool is_writable = false);
   explicit File(int descriptor) : descriptor_(descriptor) {}
   ~File();
   File(const File&) = delete;
@@ -21,6 +21,8 @@ class File {
   [[nodiscard]] uint64_t size() const;
   // Returns how many bytes there were.
   size_t read(uint64_t offset, void* out, size_t size) const;
+  // The first offset from this one on that is not in a hole.
+  [[nodiscard]] uint64_t skip_hole(uint64_t offset) const;
 
  private:
   int descriptor_;
@@ -32,6 +34,7 @@ struct TraceSource {
   std::shared_ptr<const File> container;
   uint64_t offset = 0;
   uint64_t size = UINT64_MAX;
+  bool is_followed = false;  // it is read while its process writes it, and what has been read may be given back
 };
 
 }  // namespace cuvet::trace

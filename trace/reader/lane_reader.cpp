@@ -73,7 +73,7 @@ Item LaneReader::advance() {
       if (repeat_count_ != 0) {
         if (const auto item = continue_repeat()) return *item;
       } else if (cursor_.at_end()) {
-        if (!next_chunk()) return finish();
+        if (!read_more()) return trace_.is_following() ? Item::kStalled : finish();
       } else if (const uint8_t kind = cursor_.byte(); kind >= kGetterAgain) {
         if (const auto item = getter(kind - kGetterAgain, 1)) return *item;
       } else if (const auto item = read_record(static_cast<RecordKind>(kind), Cursor(cursor_.bytes()))) {
@@ -100,24 +100,27 @@ Item LaneReader::give_up() {
   return Item::kBroken;
 }
 
-bool LaneReader::next_chunk() {
-  if (next_chunk_ == chunks_.size()) return false;
-  const Chunk& chunk = chunks_[next_chunk_++];
-  budget_.spend_up_to(static_cast<uint32_t>(chunk.header.commit), records_paid_);
-  records_.reserve(records_paid_);
-  expects_more_ = !trace_.file_.load(chunk, records_, trace_.running_at().has_value());
-  if (expects_more_) next_chunk_ = chunks_.size();
-  cursor_ = Cursor(records_);
-  bytes_read_ += chunk.header.size;
+bool LaneReader::read_more() {
+  const std::optional<Bytes> records = trace_.was_followed() ? chunks_.next_of_growing(trace_.is_following())
+                                                             : chunks_.next(trace_.running_at().has_value());
+  if (!records) return false;
+  // A process defines each thing before it uses it, so these records have all their definitions now.
+  if (trace_.was_followed()) trace_.look_again();
+  cursor_ = Cursor(*records);
   return true;
 }
 
+std::optional<uint64_t> LaneReader::order_of_unfinished() const {
+  if (depth_ != 0) return std::max(order_, 2 * open_.front().enter);
+  return chunks_.holds_records_back() ? std::optional(order_) : std::nullopt;
+}
+
 Item LaneReader::finish() {
-  if (expects_more_) throw Damage{};
+  if (chunks_.expects_more()) throw Damage{};
   if (trace_.health().loss != Loss::kNone) return Item::kEnd;
   // The checksum does not cover the getter in flight, so its id is stored twice and the copies must agree.
-  const uint32_t in_flight = chunks_.back().header.getter_in_flight & 0xffff;
-  if (in_flight != chunks_.back().header.getter_in_flight >> 16) throw Damage{};
+  const uint32_t in_flight = chunks_.getter_in_flight() & 0xffff;
+  if (in_flight != chunks_.getter_in_flight() >> 16) throw Damage{};
   if (!std::exchange(getter_in_flight_read_, true) && in_flight != 0) {
     Call& call = push_call();
     start_call(call, function(in_flight));
@@ -131,8 +134,12 @@ Item LaneReader::finish() {
 }
 
 const Function& LaneReader::function(uint64_t id) const {
-  if (id >= functions_.size() || functions_[id] == nullptr) throw Damage{};
-  return *functions_[id];
+  if (id < functions_.size() && functions_[id] != nullptr) return *functions_[id];
+  const auto& defined = trace_.definitions().functions;
+  const auto found = id > kMaxFunctionId ? defined.end() : defined.find(static_cast<uint32_t>(id));
+  if (found == defined.end()) throw Damage{};
+  functions_.resize(std::max<size_t>(functions_.size(), id + 1));
+  return *(functions_[id] = &found->second);
 }
 
 Call& LaneReader::push_call() {
@@ -197,12 +204,13 @@ std::optional<Item> LaneReader::continue_repeat() {
 
 std::optional<Item> LaneReader::read_record(RecordKind kind, Cursor in) {
   switch (kind) {
-    case RecordKind::kContinued: return expects_more_ = true, std::nullopt;
+    case RecordKind::kContinued: return chunks_.note_continued(), std::nullopt;
     case RecordKind::kThread: {
       time_ += in.number();
       const uint32_t serial = in.id();
       if (serial != thread_) context_ = 0, device_ = -1, budget_.spend(kBytesOfAThread);
       thread_ = serial;
+      chunks_.keep_current();
       trace_.threads_[serial] = {in.number(), std::string(in.text().substr(0, kMaxThreadName))};
       order_ = std::max(order_, 2 * time_);
       return Item::kThreadStart;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "trace/reader/event.h"
+#include "trace/reader/lane_chunks.h"
 #include "trace/reader/process_trace.h"
 
 namespace cuvet::trace {
@@ -17,13 +18,19 @@ class LaneReader {
     kScopeEdge,
     kPiece,
     kThreadStart,
+    kStalled,  // in a followed trace, there is no more for now
     kEnd,
     kBroken,  // the lane had more, but it is lost
   };
 
-  LaneReader(ProcessTrace& trace, const std::vector<Chunk>& chunks, const std::vector<const Function*>& functions,
-             Budget& budget, bool with_getters)
-      : trace_(trace), chunks_(chunks), functions_(functions), budget_(budget), with_getters_(with_getters) {}
+  // `functions` is a table by id that the lanes of a process share and fill in.
+  LaneReader(ProcessTrace& trace, uint32_t lane, std::vector<const Function*>& functions, Budget& budget,
+             bool with_getters)
+      : trace_(trace),
+        chunks_(trace.file_, lane, budget),
+        functions_(functions),
+        budget_(budget),
+        with_getters_(with_getters) {}
 
   Item advance();
 
@@ -34,7 +41,11 @@ class LaneReader {
   // that an exit comes first on a tie.
   [[nodiscard]] uint64_t order() const { return order_; }
   uint64_t take_skipped_getters() { return std::exchange(skipped_getters_, 0); }
-  [[nodiscard]] uint64_t bytes_read() const { return bytes_read_; }
+  [[nodiscard]] uint64_t bytes_read() const { return chunks_.bytes_read(); }
+
+  // If a stalled lane is in the middle of a call or a spin, the order that this will have.
+  [[nodiscard]] std::optional<uint64_t> order_of_unfinished() const;
+  void give_back() { chunks_.give_back(); }
 
  private:
   std::optional<Item> read_record(RecordKind kind, Cursor in);
@@ -46,7 +57,7 @@ class LaneReader {
   Call& start_lone_call(const Function& function, uint64_t time, uint32_t stack);
   Item finish();
   Item give_up();
-  bool next_chunk();
+  bool read_more();
 
   [[nodiscard]] const Function& function(uint64_t id) const;
   void start_call(Call& call, const Function& function) const;
@@ -59,18 +70,13 @@ class LaneReader {
   void pay_for(Call& call);
 
   ProcessTrace& trace_;
-  const std::vector<Chunk>& chunks_;
-  const std::vector<const Function*>& functions_;
+  LaneChunks chunks_;
+  std::vector<const Function*>& functions_;
   Budget& budget_;
   bool with_getters_;
 
-  size_t next_chunk_ = 0;
-  std::vector<uint8_t> records_;
-  size_t records_paid_ = 0;
   Cursor cursor_;
-  bool expects_more_ = true;
   bool getter_in_flight_read_ = false;
-  uint64_t bytes_read_ = 0;
 
   uint64_t time_ = 0;
   uint64_t order_ = 0;

@@ -27,9 +27,13 @@ std::string stat_field(std::string_view stat, StatField wanted) {
   return field;
 }
 
+bool is_of_this_host(const Definitions& definitions) {
+  return definitions.property("boot") == contents_of("/proc/sys/kernel/random/boot_id");
+}
+
 bool is_running(const Definitions& definitions) {
   using enum StatField;
-  if (definitions.property("boot") != contents_of("/proc/sys/kernel/random/boot_id")) return false;
+  if (!is_of_this_host(definitions)) return false;
   const std::string now = contents_of("/proc/" + std::to_string(definitions.number_property("pid")) + "/stat");
   return !now.empty() && stat_field(now, kState) != "Z" &&
          stat_field(now, kStartTime) == stat_field(definitions.property("stat"), kStartTime);

@@ -19,5 +19,6 @@ std::string stat_field(std::string_view stat, StatField field);
 
 // Whether the process that wrote these properties is running on this host.
 bool is_running(const Definitions& definitions);
+bool is_of_this_host(const Definitions& definitions);
 
 }  // namespace cuvet::trace

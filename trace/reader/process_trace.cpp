@@ -6,9 +6,31 @@ namespace cuvet::trace {
 
 // The chunks are measured before the definitions are read. A running process defines each thing before it uses it, so
 // every call that is read then has its definitions.
-ProcessTrace::ProcessTrace(const TraceSource& source) : opened_at_(monotonic_now()), file_(source) {
+ProcessTrace::ProcessTrace(const TraceSource& source)
+    : opened_at_(monotonic_now()),
+      is_packed_(source.container != nullptr),
+      is_following_(source.is_followed),
+      was_followed_(source.is_followed),
+      file_(source) {
+  read_definitions();
+  note_ending();
+}
+
+void ProcessTrace::look_again() {
+  file_.look_again();
+  if (!health().is_damaged && !health().is_over_budget) read_definitions();
+}
+
+void ProcessTrace::stop_following() {
+  is_following_ = false;
+  opened_at_ = monotonic_now();
+  look_again();
+  note_ending();
+}
+
+void ProcessTrace::read_definitions() {
   try {
-    read_definitions();
+    read_new_definitions();
   } catch (const OverBudget&) {
     file_.health().is_over_budget = true;
   } catch (const OverLimit& over) {
@@ -17,11 +39,12 @@ ProcessTrace::ProcessTrace(const TraceSource& source) : opened_at_(monotonic_now
   } catch (const Damage&) {
     file_.health().is_damaged = !file_.health().is_cut_off;
   }
-  if (health().ending == Ending::kNotSeen && !source.container && is_running(definitions_)) running_at_ = opened_at_;
-  note_last_sighting();
 }
 
-void ProcessTrace::note_last_sighting() {
+void ProcessTrace::note_ending() {
+  const bool runs = is_following_ || (health().ending == Ending::kNotSeen && !is_packed_ && is_running(definitions_));
+  running_at_ = runs ? std::optional(opened_at_) : std::nullopt;
+  definitions_.properties.erase(kLastSeenProperty);
   LastSighting sighting{};
   file_.read(LastSighting::kOffset, &sighting, sizeof sighting);
   // If calls are missing at the end, a wait that seems unfinished may have returned long ago.
@@ -34,21 +57,25 @@ void ProcessTrace::note_last_sighting() {
   }
 }
 
-void ProcessTrace::read_definitions() {
+void ProcessTrace::read_new_definitions() {
   const auto lane = file_.lanes().find(kDefinitionLane);
   if (lane == file_.lanes().end()) return;
   std::vector<uint8_t> records;
-  for (Chunk chunk : lane->second) {
-    file_.read(chunk.offset + offsetof(ChunkHeader, commit), &chunk.header.commit, sizeof chunk.header.commit);
-    if (static_cast<uint32_t>(chunk.header.commit) > chunk.header.size) throw Damage{};
-    file_.load(chunk, records);
-    for (Cursor in(records); !in.at_end();) {
-      const auto kind = static_cast<RecordKind>(in.byte());
-      const Bytes payload = in.bytes();
-      budget_.spend(Definitions::memory_for(kind, payload.size()));
-      definitions_.add(kind, payload,
-                       chunk.offset + sizeof chunk.header + static_cast<uint64_t>(payload.data() - records.data()));
+  for (;; ++definition_chunk_, definition_bytes_ = 0) {
+    const Chunk chunk = file_.measure(kDefinitionLane, definition_chunk_);
+    if (static_cast<uint32_t>(chunk.header.commit) > definition_bytes_) {
+      file_.load(chunk, records);
+      for (Cursor in(Bytes(records).subspan(std::min(definition_bytes_, records.size()))); !in.at_end();) {
+        const auto kind = static_cast<RecordKind>(in.byte());
+        const Bytes payload = in.bytes();
+        const auto position = static_cast<size_t>(payload.data() - records.data());
+        budget_.spend(Definitions::memory_for(kind, payload.size()));
+        definitions_.add(kind, payload, chunk.offset + sizeof chunk.header + position);
+        definition_bytes_ = position + payload.size();
+      }
     }
+    // Once a later chunk exists, this one gets no more definitions.
+    if (definition_chunk_ + 1 == lane->second.size()) return;
   }
 }
 

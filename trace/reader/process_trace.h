@@ -26,7 +26,7 @@ class ProcessTrace {
   [[nodiscard]] const ThreadInfo& thread(uint32_t serial) const;
   [[nodiscard]] const std::map<uint32_t, ThreadInfo>& threads() const { return threads_; }
 
-  // Set if the process is still running on this host: the time at which its trace was opened.
+  // Set if the process is still running on this host: the time at which its trace was opened, or last followed.
   [[nodiscard]] std::optional<uint64_t> running_at() const { return running_at_; }
   [[nodiscard]] uint64_t pid() const { return definitions_.number_property("pid"); }
 
@@ -35,14 +35,27 @@ class ProcessTrace {
 
   [[nodiscard]] std::vector<uint8_t> stored_bytes(const Image& image) const;
 
+  // Takes in the chunks and the definitions that a running process has added.
+  void look_again();
+  // A followed trace is read as it grows. After stop_following() it ends where it then stands, as if just opened.
+  [[nodiscard]] bool is_following() const { return is_following_; }
+  [[nodiscard]] bool was_followed() const { return was_followed_; }
+  void stop_following();
+
  private:
   friend class LaneReader;
   void read_definitions();
-  void note_last_sighting();
+  void read_new_definitions();
+  void note_ending();
 
   uint64_t opened_at_;
+  bool is_packed_;
+  bool is_following_;
+  bool was_followed_;
   ChunkedFile file_;
   Definitions definitions_;
+  size_t definition_chunk_ = 0;  // where the next definition will be
+  size_t definition_bytes_ = 0;
   std::map<uint32_t, ThreadInfo> threads_;
   std::optional<uint64_t> running_at_;
   Budget budget_;

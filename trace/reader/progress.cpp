@@ -54,13 +54,17 @@ ProgressReader::Look ProgressReader::look(const ProcessTrace& trace) {
     if (id == kDefinitionLane) continue;
     Lane& lane = lanes_[id];
     Position position = lane.at_last_chunk;
-    for (; position.chunk < chunks.size(); ++position.chunk) {
+    const auto sequence_of = [](const Chunk& chunk) { return chunk.header.sequence; };
+    for (auto chunk = std::ranges::lower_bound(chunks, position.chunk, {}, sequence_of); chunk != chunks.end();
+         ++chunk, ++position.chunk) {
+      // A live check has given back the chunks in between.
+      if (std::exchange(position.chunk, sequence_of(*chunk)) != sequence_of(*chunk))
+        position.open_calls.clear(), ++position.steps;
       lane.at_last_chunk = position;
-      trace.file().load(chunks[position.chunk], records, true);
+      trace.file().load(*chunk, records, true);
       read(records, trace.definitions(), position);
       // The next chunk may have appeared before this one's last records were seen.
-      constexpr std::array<uint8_t, 2> kEnding = {static_cast<uint8_t>(RecordKind::kContinued), 0};
-      if (records.size() < kEnding.size() || !std::ranges::equal(Bytes(records).last(kEnding.size()), kEnding)) break;
+      if (!is_continued(records)) break;
     }
     const size_t hash = std::hash<std::string_view>()({reinterpret_cast<const char*>(records.data()), records.size()});
     look.steps += position.steps;

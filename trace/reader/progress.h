@@ -26,7 +26,7 @@ class ProgressReader {
 
  private:
   struct Position {
-    size_t chunk = 0;
+    uint32_t chunk = 0;  // its sequence number
     uint64_t steps = 0;
     uint64_t thread = 0;
     std::vector<uint32_t> open_calls;  // their functions

@@ -10,9 +10,9 @@ int check_command(Arguments& arguments) {
   arguments.parse();
   const trace::Trace trace = checking.allows_no_cuda() ? trace::open_trace(path) : open_recorded(path);
   checking.prepare(Standard::kOut);
-  const findings::Report report = checking.check(trace);
-  if (report.summary.calls == 0 && !checking.allows_no_cuda()) say(path + " holds no CUDA call");
-  return checking.exit_status(report);
+  const Verdict verdict = checking.check(trace);
+  if (verdict.calls == 0 && !checking.allows_no_cuda()) say(path + " holds no CUDA call");
+  return verdict.status;
 }
 
 }  // namespace cuvet::cli

@@ -104,34 +104,67 @@ void Checking::prepare(Standard standard) {
   if (!generated_path_.empty()) add_destination(&kSuppressionsFormat, generated_path_, standard);
 }
 
-findings::Report Checking::check(const trace::Trace& trace) {
-  for (const Destination& destination : destinations_) refuse_to_overwrite(trace, destination.path);
-  symbols::ProgramFiles files(trace);
-  findings::Report report = selection_.analyze(trace, files);
-  render::Style style{
+void Checking::render(const findings::Report& report, const Destination& destination, std::ostream& out) const {
+  const render::Style style{
       .with_notes = notes_,
+      .with_color = destination.output.wants_color(),
       .source_root = source_root_,
       .version = CUVET_VERSION,
       .least_failing = fail_on_ == "warning" ? findings::Severity::kWarning : findings::Severity::kError,
       .never_fails = fail_on_ == "never",
       .demands = demands_};
-  for (Destination& destination : destinations_) {
-    style.with_color = destination.output.wants_color();
-    destination.format->write(report, style, destination.output.stream());
-    destination.output.finish();
-  }
-  // The last line is always shown, so that a run that saw nothing cannot look clean.
-  if (destinations_.front().output.is_file()) say(render::summary_line(report.summary));
-  if (demands_.requires_complete && !report.summary.is_complete)
-    say("the trace is incomplete, which --require-complete does not accept");
-  return report;
+  destination.format->write(report, style, out);
 }
 
-int Checking::exit_status(const findings::Report& report) const {
+void Checking::say_last_lines(const Verdict& verdict) const {
+  // The last line is always shown, so that a run that saw nothing cannot look clean.
+  if (destinations_.front().output.is_file()) say(verdict.last_line);
+  if (demands_.requires_complete && !verdict.is_complete)
+    say("the trace is incomplete, which --require-complete does not accept");
+}
+
+Verdict Checking::check(const trace::Trace& trace) {
+  for (const Destination& destination : destinations_) refuse_to_overwrite(trace, destination.path);
+  symbols::ProgramFiles files(trace);
+  const findings::Report report = selection_.analyze(trace, files);
+  for (Destination& destination : destinations_) {
+    render(report, destination, destination.output.stream());
+    destination.output.finish();
+  }
+  Verdict verdict = verdict_on(report);
+  say_last_lines(verdict);
+  return verdict;
+}
+
+std::vector<std::string> Checking::outputs_for(const findings::Report& report) const {
+  std::vector<std::string> outputs;
+  for (const Destination& destination : destinations_) {
+    std::ostringstream out;
+    render(report, destination, out);
+    outputs.push_back(std::move(out).str());
+  }
+  return outputs;
+}
+
+void Checking::write(const std::vector<std::string>& outputs, const Verdict& verdict) {
+  for (size_t index = 0; Destination & destination : destinations_) {
+    destination.output.stream() << outputs.at(index++);
+    destination.output.finish();
+  }
+  say_last_lines(verdict);
+}
+
+Verdict Checking::verdict_on(const findings::Report& report) const {
   const findings::Summary& summary = report.summary;
-  if (!render::why_unchecked(summary, demands_).empty()) return kCannotDoItsJob;
   const bool fails = fail_on_ != "never" && (summary.errors != 0 || (fail_on_ == "warning" && summary.warnings != 0));
-  return fails ? error_status_ : 0;
+  const bool is_unchecked = !render::why_unchecked(summary, demands_).empty();
+  return {.status = is_unchecked ? kCannotDoItsJob
+                    : fails      ? error_status_
+                                 : 0,
+          .calls = summary.calls,
+          .is_complete = summary.is_complete,
+          .has_findings = summary.errors + summary.warnings != 0,
+          .last_line = render::summary_line(summary)};
 }
 
 }  // namespace cuvet::cli

@@ -11,6 +11,15 @@
 
 namespace cuvet::cli {
 
+// What a command needs to know of a report once the outputs are written.
+struct Verdict {
+  int status = 0;
+  uint64_t calls = 0;
+  bool is_complete = true;
+  bool has_findings = false;  // errors or warnings
+  std::string last_line;
+};
+
 class Checking {
  public:
   explicit Checking(Arguments& arguments);
@@ -19,8 +28,14 @@ class Checking {
   void prepare(Standard standard);
 
   // Analyzes, and writes the outputs.
-  findings::Report check(const trace::Trace& trace);
-  [[nodiscard]] int exit_status(const findings::Report& report) const;
+  Verdict check(const trace::Trace& trace);
+
+  // The same in steps, for a report that another process makes.
+  [[nodiscard]] const Selection& selection() const { return selection_; }
+  [[nodiscard]] Verdict verdict_on(const findings::Report& report) const;
+  [[nodiscard]] std::vector<std::string> outputs_for(const findings::Report& report) const;
+  void write(const std::vector<std::string>& outputs, const Verdict& verdict);
+
   [[nodiscard]] bool allows_no_cuda() const { return demands_.allows_no_calls; }
 
  private:
@@ -33,6 +48,8 @@ class Checking {
   };
 
   void add_destination(const render::Format* format, const std::string& pattern, Standard standard);
+  void render(const findings::Report& report, const Destination& destination, std::ostream& out) const;
+  void say_last_lines(const Verdict& verdict) const;
 
   std::string format_ = "text";
   std::string output_;

@@ -13,7 +13,8 @@ int record_command(Arguments& arguments) {
   arguments.flag("--allow-no-cuda", allow_no_cuda, "Do not warn when no CUDA call was recorded");
   arguments.parse();
   TraceDirectory directory(recording.directory_pattern());
-  const Ended ended = recording.record(directory);
+  Supervisor supervisor(directory, 0);
+  const Ended ended = recording.record(directory, supervisor);
   directory.finish();
 
   bool is_empty = false;

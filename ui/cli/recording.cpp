@@ -153,13 +153,12 @@ Environment Recording::environment(const TraceDirectory& directory) const {
   return environment;
 }
 
-Ended Recording::record(const TraceDirectory& directory, double hang_seconds) const {
+Ended Recording::record(const TraceDirectory& directory, Supervisor& supervisor) const {
   std::vector<std::string> entries;
   for (const auto& [name, value] : environment(directory)) entries.push_back(fmt::format("{}={}", name, value));
-  Supervisor supervisor(directory, hang_seconds);
   const Ended ended = run_child(command_, entries, supervisor);
   if (ended.has_hung)
-    say(fmt::format("{} was ended after waiting {} s with no progress", command_.front(), hang_seconds));
+    say(fmt::format("{} was ended after waiting {} s with no progress", command_.front(), supervisor.hang_seconds()));
   if (ended.signal != 0)
     say(fmt::format("{} was killed by signal {} ({})", command_.front(), ended.signal, strsignal(ended.signal)));
   return ended;

@@ -14,8 +14,10 @@ class Recording {
   explicit Recording(Arguments& arguments);
 
   [[nodiscard]] const std::string& directory_pattern() const { return directory_; }
-  // Runs the program, and says so if a signal killed it. It is ended if it hangs for `hang_seconds`, unless that is 0.
-  Ended record(const TraceDirectory& directory, double hang_seconds = 0) const;
+  // 0 if the option was not given.
+  [[nodiscard]] uint64_t max_trace_size() const { return max_trace_size_; }
+  // Runs the program, and says so if a signal or the supervisor ended it.
+  Ended record(const TraceDirectory& directory, Supervisor& supervisor) const;
   // Returns a message that explains why nothing was recorded.
   [[nodiscard]] std::string nothing_recorded() const;
 

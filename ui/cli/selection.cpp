@@ -102,10 +102,18 @@ void Selection::refuse_to_overwrite(const std::string& output) const {
   }
 }
 
-findings::Report Selection::analyze(const trace::Trace& trace, symbols::ProgramFiles& files) {
+const findings::CheckSettings& Selection::set_up(symbols::ProgramFiles& files) const {
   files.kernel_settings.disassembler = disassembler_;
-  findings::Report report = cli::analyze(trace, files, settings_);
-  if (!settings_.rules.disabled.empty()) report.summary.remarks.push_back(describe_choice(settings_.rules.disabled));
+  return settings_;
+}
+
+void Selection::add_remarks(findings::Summary& summary) const {
+  if (!settings_.rules.disabled.empty()) summary.remarks.push_back(describe_choice(settings_.rules.disabled));
+}
+
+findings::Report Selection::analyze(const trace::Trace& trace, symbols::ProgramFiles& files) {
+  findings::Report report = cli::analyze(trace, files, set_up(files));
+  add_remarks(report.summary);
   return report;
 }
 

@@ -22,6 +22,10 @@ class Selection {
 
   findings::Report analyze(const trace::Trace& trace, symbols::ProgramFiles& files);
 
+  // The parts of analyze() that come before and after the check, for a caller that makes the report itself.
+  const findings::CheckSettings& set_up(symbols::ProgramFiles& files) const;
+  void add_remarks(findings::Summary& summary) const;
+
  private:
   std::string leaks_ = "all";
   std::string disassembler_;

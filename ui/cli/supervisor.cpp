@@ -1,6 +1,5 @@
 #include "ui/cli/supervisor.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -11,6 +10,7 @@
 #include "trace/reader/error.h"
 #include "trace/reader/proc.h"
 #include "trace/reader/trace.h"
+#include "ui/cli/trace_upkeep.h"
 
 namespace cuvet::cli {
 namespace {
@@ -61,14 +61,20 @@ void Supervisor::find_processes() {
 }
 
 void Supervisor::look(pid_t program) {
+  if (also_look_at) also_look_at();
   if (has_ended_program_) return;
   find_processes();
   const uint64_t now = trace::monotonic_now();
   // A recorded process that has left the tree, as a daemon does, is still the program's own.
   std::set<pid_t> roots{program};
   for (auto& [path, process] : processes_) {
-    process.is_running = process.is_running && trace::is_running(process.identity);
     if (!process.is_running) continue;
+    process.is_running = trace::is_running(process.identity);
+    if (!process.is_running) {
+      if (process.last_seen != 0) write_last_sighting(path, process.last_seen, false);
+      continue;
+    }
+    keep_room_ahead(path);
     process.last_seen = now;
     roots.insert(static_cast<pid_t>(process.identity.number_property("pid")));
   }
@@ -76,7 +82,10 @@ void Supervisor::look(pid_t program) {
   next_reading_ = now + timeout_ / 16;
   if (!is_hung(roots, now)) return;
   has_ended_program_ = true;
-  for (auto& [path, process] : processes_) process.was_ended = process.is_running;
+  for (auto& [path, process] : processes_) {
+    process.was_ended = process.is_running;
+    if (process.was_ended) write_last_sighting(path, now, true);
+  }
   kill_process_tree(roots);
   // A process that uses a GPU takes a while to die, and would be reported as still running.
   const auto is_dying = [](const auto& entry) {
@@ -123,17 +132,7 @@ bool Supervisor::is_hung(const std::set<pid_t>& roots, uint64_t now) {
 
 void Supervisor::finish() const {
   for (const auto& [path, process] : processes_) {
-    const int file = process.last_seen == 0 ? -1 : open(path.c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW);
-    if (file < 0) continue;
-    trace::FileHeader header{};
-    const trace::LastSighting sighting{trace::Sealed::seal(process.last_seen / kMillisecond),
-                                       trace::Sealed::seal(process.was_ended ? 1 : 0)};
-    const bool is_unended = pread(file, &header, sizeof header, 0) == sizeof header &&
-                            header.ending == trace::Sealed::seal(0) &&
-                            trace::Sealed::value_of(header.size) > trace::kBlockSize;
-    // If this fails, the report only lacks the length of a wait.
-    if (is_unended) std::ignore = pwrite(file, &sighting, sizeof sighting, trace::LastSighting::kOffset);
-    close(file);
+    if (process.last_seen != 0) write_last_sighting(path, process.last_seen, process.was_ended);
   }
 }
 

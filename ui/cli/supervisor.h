@@ -1,8 +1,10 @@
 // Keeps an eye on the program while it runs. It notes when each recorded process was last seen alive, since a process
-// that is killed inside a wait cannot say how long that lasted. With --hang-timeout it also ends a program that hangs.
+// that is killed inside a wait cannot say how long that lasted. It keeps room ahead in each trace, for a process that
+// can no longer grow its own. With --hang-timeout it also ends a program that hangs.
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <optional>
 
 #include "trace/reader/progress.h"
@@ -15,7 +17,7 @@ class Supervisor {
  public:
   // A timeout of 0 is none.
   Supervisor(const TraceDirectory& directory, double hang_seconds)
-      : directory_(directory), timeout_(static_cast<uint64_t>(hang_seconds * 1e9)) {}
+      : directory_(directory), hang_seconds_(hang_seconds), timeout_(static_cast<uint64_t>(hang_seconds * 1e9)) {}
 
   // How often to call look().
   [[nodiscard]] std::chrono::nanoseconds interval() const;
@@ -24,6 +26,9 @@ class Supervisor {
   void finish() const;
 
   [[nodiscard]] bool has_ended_program() const { return has_ended_program_; }
+  [[nodiscard]] double hang_seconds() const { return hang_seconds_; }
+
+  std::function<void()> also_look_at;
 
  private:
   struct Process {
@@ -43,6 +48,7 @@ class Supervisor {
   bool is_hung(const std::set<pid_t>& roots, uint64_t now);
 
   const TraceDirectory& directory_;
+  double hang_seconds_;
   uint64_t timeout_;                          // nanoseconds
   std::map<std::string, Process> processes_;  // by the path of their trace
   uint64_t next_reading_ = 0;
