@@ -1,6 +1,7 @@
 #include "analyzer/symbols/kernel_cache.h"
 
 #include <fmt/format.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -71,7 +72,7 @@ void KernelCache::add(std::string_view key, std::string_view result) {
   std::error_code error;
   if (std::filesystem::create_directories(folder_, error)) remove_old_folders(folder_.parent_path());
   const std::string rest = std::string(key) + std::string(result);
-  const std::filesystem::path draft = path_of(key) += fmt::format(".{}", gettid());
+  const std::filesystem::path draft = path_of(key) += fmt::format(".{}", syscall(SYS_gettid));
   const bool is_written = !(std::ofstream(draft, std::ios::binary) << digest_of(rest) << rest << std::flush).fail();
   if (is_written) std::filesystem::rename(draft, path_of(key), error);
   if (is_written && !error) return;
