@@ -36,6 +36,11 @@ function(cuvet_add_test)
     message(FATAL_ERROR "cuvet_add_test needs a NAME and a COMMAND")
   endif()
 
+  # A test of several GPUs may skip itself on one, and would then pass.
+  if("SPLIT_GPU" IN_LIST arg_KEYWORDS_MISSING_VALUES)
+    message(FATAL_ERROR "cuvet_add_test: SPLIT_GPU needs the number of devices")
+  endif()
+
   set(options "")
   if(DEFINED arg_SIMULATE)
     list(APPEND options --simulate "${arg_SIMULATE}")

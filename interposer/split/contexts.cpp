@@ -3,6 +3,7 @@
 #include <array>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "interposer/split/blocks.h"
 #include "interposer/split/callers.h"
@@ -15,6 +16,8 @@ struct Primary {
   CUcontext context = nullptr;  // null while it is not active
   unsigned flags = 0;
   int retains = 0;
+  CUcontext ended = nullptr;  // its last context, which threads may still have as their current one
+  CUcontext next = nullptr;   // made ahead of the next retain
 };
 
 struct Contexts {
@@ -59,7 +62,28 @@ void end(Primary& primary) {
   REAL(cuCtxPushCurrent_v2)(primary.context);
   REAL(cuCtxDestroy_v2)(primary.context);
   forget_context(primary.context);
-  primary.context = nullptr;
+  primary.ended = std::exchange(primary.context, nullptr);
+}
+
+CUresult create(CUdevice device, unsigned flags, CUcontext& context) {
+  const CUresult result = note_context(REAL(cuCtxCreate_v2)(&context, flags, 0), &context, device);
+  if (result == CUDA_SUCCESS) REAL(cuCtxPopCurrent_v2)(nullptr);
+  return result;
+}
+
+// A real primary context keeps its handle when it ends, and works again after a retain. Here the handle dangles, and
+// the next context of any part may get it. So before one is made, a thread that still has it gets its successor.
+void replace_ended_current() {
+  CUcontext current = current_context();
+  for (CUdevice device = 1; current != nullptr && device < kMaxParts; ++device) {
+    Primary primary = primary_of(device);
+    if (primary.ended != current || part_of(current) != 0) continue;
+    if (primary.context == nullptr && primary.next == nullptr &&
+        create(device, primary.flags, primary.next) != CUDA_SUCCESS)
+      return;
+    REAL(cuCtxSetCurrent)(primary.context != nullptr ? primary.context : primary.next);
+    return store(device, primary);
+  }
 }
 
 template <class Change>
@@ -112,7 +136,11 @@ CUresult set_flags(CUdevice device, unsigned flags, CUresult (*real)(CUdevice, u
 
 CUresult note_context(CUresult result, const CUcontext* context, CUdevice device) {
   const std::lock_guard lock(tables_mutex());
-  if (result == CUDA_SUCCESS) lasting<Contexts>().parts[*context] = device;
+  if (result != CUDA_SUCCESS) return result;
+  lasting<Contexts>().parts[*context] = device;
+  for (Primary& primary : lasting<Contexts>().primaries) {
+    if (primary.ended == *context) primary.ended = nullptr;
+  }
   return result;
 }
 
@@ -163,12 +191,15 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
     if (result == CUDA_SUCCESS && context != nullptr) store(0, {*context});
     return result;
   }
+  {
+    const std::lock_guard lock(lasting<Contexts>().changing);
+    replace_ended_current();
+  }
   return change_primary(device, [&](Primary& primary) {
     if (primary.context == nullptr) {
-      CUcontext created = nullptr;
-      const CUresult result = note_context(REAL(cuCtxCreate_v2)(&created, primary.flags, 0), &created, device);
+      const CUresult result = primary.next != nullptr ? CUDA_SUCCESS : create(device, primary.flags, primary.next);
       if (result != CUDA_SUCCESS) return result;
-      REAL(cuCtxPopCurrent_v2)(&primary.context);
+      primary.context = std::exchange(primary.next, nullptr);
     }
     ++primary.retains;
     *context = primary.context;

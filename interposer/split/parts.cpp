@@ -29,8 +29,24 @@ struct Selection {
   int count = 0;
 };
 
-// As with the driver, the list ends at its first entry that names no device. A UUID stands for the first part.
-Selection read_selection() {
+// The part whose UUID this is, or -1. The start of a UUID, or the real GPU's, stands for the first part.
+int part_with_uuid(std::string_view entry, const CUuuid& real) {
+  std::string wanted;
+  std::ranges::copy_if(entry.substr(4), std::back_inserter(wanted), [](char c) { return c != '-'; });
+  for (int part = -1; part < all_parts(); ++part) {
+    char text[2 * sizeof real.bytes + 1];
+    for (size_t i = 0; i < sizeof real.bytes; ++i) {
+      const auto byte = static_cast<uint8_t>(real.bytes[i] ^ (i + 1 == sizeof real.bytes ? part + 1 : 0));
+      std::snprintf(text + 2 * i, 3, "%02x", byte);
+    }
+    if (std::string_view(text).starts_with(wanted)) return std::max(part, 0);
+  }
+  return -1;
+}
+
+// As with the driver, the list ends at its first entry that names no device. Until the driver can be asked for the real
+// UUID, each one in the list is taken for the next part.
+Selection read_selection(const CUuuid* real = nullptr) {
   Selection selection;
   const char* list = std::getenv(kVisible);
   for (; list == nullptr && selection.count < all_parts(); ++selection.count)
@@ -39,7 +55,8 @@ Selection read_selection() {
     std::string_view entry = rest.substr(0, rest.find(','));
     rest.remove_prefix(std::min(entry.size() + 1, rest.size()));
     while (entry.starts_with(' ')) entry.remove_prefix(1);
-    int part = entry.starts_with("GPU-") || entry.starts_with("MIG-") ? 0 : -1;
+    int part = entry.starts_with("MIG-") ? 0 : -1;
+    if (entry.starts_with("GPU-")) part = real != nullptr ? part_with_uuid(entry, *real) : selection.count;
     std::from_chars(entry.data(), entry.data() + entry.size(), part);
     const auto chosen = std::span(selection.parts).first(selection.count);
     if (part < 0 || part >= all_parts() || std::ranges::find(chosen, part) != chosen.end()) break;
@@ -101,12 +118,15 @@ namespace api {
 CUresult cuInit(unsigned flags) {
   static std::once_flag once;
   std::call_once(once, [] {
-    final_selection = new Selection(read_selection());
+    auto* chosen = new Selection(read_selection());
+    final_selection = chosen;
     const char* before = std::getenv(kVisible);
     const std::string kept = before != nullptr ? before : "";
     setenv(kVisible, visible_parts() > 0 ? real_gpu() : "", 1);
     REAL(cuInit)(0);
     before != nullptr ? setenv(kVisible, kept.c_str(), 1) : unsetenv(kVisible);
+    if (CUuuid real{}; kept.find("GPU-") != std::string::npos && REAL(cuDeviceGetUuid_v2)(&real, 0) == CUDA_SUCCESS)
+      *chosen = read_selection(&real);
   });
   return REAL(cuInit)(flags);
 }

@@ -46,6 +46,14 @@ def identities():
         assert attempt.DevicePrimaryCtxRetain(OUT, device) == INVALID_DEVICE
 
 
+def a_thread_stays_on_its_device_through_a_reset():
+    cu.CtxSetCurrent(cu.DevicePrimaryCtxRetain(OUT, 1))
+    cu.DevicePrimaryCtxReset(1)
+    again = cu.DevicePrimaryCtxRetain(OUT, 1)
+    assert (cu.CtxGetCurrent(OUT), cu.CtxGetDevice(OUT)) == (again, 1)
+    cu.MemFree(alloc())
+
+
 def primary_contexts():
     context = cu.DevicePrimaryCtxRetain(OUT, 1)
     assert (is_active(0), is_active(1), cu.CtxGetCurrent(OUT)) == (False, True, 0)
