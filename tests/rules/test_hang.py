@@ -67,6 +67,27 @@ def work():
 threading.Thread(target=work).start()
 cu.StreamSynchronize(s)
 """,
+    "work_between_polls": """
+flag, end = gate(s), time.monotonic() + 2.5
+while attempt.StreamQuery(s) != 0:
+    sum(range(200000))
+    flag.value = time.monotonic() > end
+""",
+    **{
+        name: f"""
+flag = gate(s)
+def work():
+    end = time.monotonic() + 2.5
+    while time.monotonic() < end: {action}
+    flag.value = 1
+threading.Thread(target=work).start()
+cu.StreamSynchronize(s)
+"""
+        for name, action in {
+            "another_thread_reads": "open('/dev/zero', 'rb').read(1 << 20), time.sleep(0.01)",
+            "short_lived_children": "subprocess.run([sys.executable, '-S', '-c', 'sum(range(500000))'])",
+        }.items()
+    },
     "host_function_computes": """
 def compute():
     end = time.monotonic() + 2.5

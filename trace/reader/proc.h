@@ -14,7 +14,17 @@ uint64_t monotonic_now();
 std::string contents_of(const std::string& path);
 
 // The fields of /proc/PID/stat, by their numbers in proc(5).
-enum class StatField : uint8_t { kState = 3, kParent = 4, kUserTime = 14, kSystemTime = 15, kStartTime = 22 };
+enum class StatField : uint8_t {
+  kState = 3,
+  kParent = 4,
+  kMinorFaults = 10,
+  kMajorFaults = 12,
+  kUserTime = 14,
+  kSystemTime = 15,
+  kChildrensUserTime = 16,
+  kChildrensSystemTime = 17,
+  kStartTime = 22,
+};
 std::string stat_field(std::string_view stat, StatField field);
 
 // Whether the process that wrote these properties is running on this host.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "trace/reader/call.h"
+
 namespace cuvet::trace {
 namespace {
 
@@ -32,13 +34,17 @@ void ProgressReader::read(Bytes records, const Definitions& definitions, Positio
     if (kind >= RecordKind::kGetterAgain) continue;
     Cursor in(all.bytes());
     if (kind == RecordKind::kCallback) ++position.steps;
+    if (kind == RecordKind::kRepeat)
+      position.queries += Sealed::value_of(read_as<RepeatPayload>(in.take(sizeof(RepeatPayload))).count);
     if (kind == RecordKind::kThread) in.number(), in.number(), position.thread = in.number();
     if (kind == RecordKind::kEnter) position.open_calls.push_back(in.id());
     if ((kind != RecordKind::kEnter && kind != RecordKind::kExit) || position.open_calls.empty()) continue;
     const Function& function = defined_function(definitions, position.open_calls.back());
     if (kind == RecordKind::kExit) position.open_calls.pop_back();
     if (function.call_class == CallClass::kQuery) {
-      if (kind == RecordKind::kExit) in.number(), position.has_found_unfinished = in.number() == kNotReady;
+      if (kind != RecordKind::kExit) continue;
+      ++position.queries;
+      in.number(), position.has_found_unfinished = in.number() == kNotReady;
     } else if (!function.is_getter() && function.call_class != CallClass::kSetContext &&
                function.name != "cuMemGetInfo") {
       ++position.steps;
@@ -68,6 +74,7 @@ ProgressReader::Look ProgressReader::look(const ProcessTrace& trace) {
     }
     const size_t hash = std::hash<std::string_view>()({reinterpret_cast<const char*>(records.data()), records.size()});
     look.steps += position.steps;
+    look.queries[position.thread] = position.queries;
     if (std::exchange(lane.hash_of_last_chunk, hash) != hash && position.has_found_unfinished)
       look.polling.insert(position.thread);
     if (!position.open_calls.empty() &&

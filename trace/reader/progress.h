@@ -19,6 +19,7 @@ class ProgressReader {
     // unfinished since the previous look, and done nothing else afterwards.
     std::set<uint64_t> blocked;
     std::set<uint64_t> polling;
+    std::map<uint64_t, uint64_t> queries;  // how many each thread has made so far
   };
 
   // Give it the same process each time, freshly opened. Throws Damage if a chunk cannot be read.
@@ -28,6 +29,7 @@ class ProgressReader {
   struct Position {
     uint32_t chunk = 0;  // its sequence number
     uint64_t steps = 0;
+    uint64_t queries = 0;
     uint64_t thread = 0;
     std::vector<uint32_t> open_calls;  // their functions
     bool has_found_unfinished = false;

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 #include <vector>
 
 #include "trace/reader/proc.h"
@@ -49,18 +50,36 @@ void kill_process_tree(const std::set<pid_t>& roots) {
   for (const pid_t id : stopped) kill(id, SIGKILL);
 }
 
-std::map<uint64_t, CpuTime> cpu_times_in_tree(const std::set<pid_t>& roots) {
-  std::map<uint64_t, CpuTime> times;
+Usage usage_of_tree(const std::set<pid_t>& roots) {
+  using enum trace::StatField;
+  const auto number = [](const std::string& stat, trace::StatField field) {
+    return std::atof(trace::stat_field(stat, field).c_str());
+  };
+  const auto ticks = static_cast<double>(sysconf(_SC_CLK_TCK));
+  Usage usage;
   for (const pid_t process : process_tree(roots)) {
-    for (const auto& [thread, stat] : stats_in("/proc/" + std::to_string(process) + "/task")) {
-      const auto seconds = [&text = stat](trace::StatField field) {
-        return std::atof(trace::stat_field(text, field).c_str()) / static_cast<double>(sysconf(_SC_CLK_TCK));
-      };
-      times[static_cast<uint64_t>(thread)] = {seconds(trace::StatField::kUserTime),
-                                              seconds(trace::StatField::kSystemTime)};
+    const std::string folder = "/proc/" + std::to_string(process);
+    const std::string whole = trace::contents_of(folder + "/stat");
+    usage.page_faults += number(whole, kMinorFaults) + number(whole, kMajorFaults);
+    for (const auto field : {kUserTime, kSystemTime, kChildrensUserTime, kChildrensSystemTime})
+      usage.seconds_of_ended += number(whole, field) / ticks;
+    for (const auto& [thread, stat] : stats_in(folder + "/task")) {
+      const CpuTime time{number(stat, kUserTime) / ticks, number(stat, kSystemTime) / ticks};
+      usage.threads[static_cast<uint64_t>(thread)] = time;
+      usage.seconds_of_ended -= time.user + time.system;
     }
+    std::ifstream counters(folder + "/io");
+    std::string name;
+    for (double bytes = 0; counters >> name >> bytes;)
+      usage.bytes_moved += name == "rchar:" || name == "wchar:" ? bytes : 0;
   }
-  return times;
+  return usage;
+}
+
+bool is_stopped(pid_t process) {
+  const std::string stat = trace::contents_of("/proc/" + std::to_string(process) + "/stat");
+  const std::string state = trace::stat_field(stat, trace::StatField::kState);
+  return state == "T" || state == "t";
 }
 
 }  // namespace cuvet::cli

@@ -18,7 +18,15 @@ struct CpuTime {
   double user = 0;  // seconds
   double system = 0;
 };
-// Of each thread in the tree, by the kernel's id of it.
-std::map<uint64_t, CpuTime> cpu_times_in_tree(const std::set<pid_t>& roots);
+// What the processes of a tree have used so far.
+struct Usage {
+  std::map<uint64_t, CpuTime> threads;  // by the kernel's id
+  double seconds_of_ended = 0;          // threads and children
+  double page_faults = 0;
+  double bytes_moved = 0;
+};
+Usage usage_of_tree(const std::set<pid_t>& roots);
+
+bool is_stopped(pid_t process);
 
 }  // namespace cuvet::cli

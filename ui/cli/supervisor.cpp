@@ -16,7 +16,6 @@ namespace cuvet::cli {
 namespace {
 
 constexpr uint64_t kMillisecond = 1'000'000;
-constexpr uint64_t kLongestPollingPause = 1000 * kMillisecond;
 
 // A thread that spins on sched_yield or on a poll of the network spends much of its time in the kernel.
 bool has_computed(CpuTime before, CpuTime after, double seconds) {
@@ -78,7 +77,11 @@ void Supervisor::look(pid_t program) {
     process.last_seen = now;
     roots.insert(static_cast<pid_t>(process.identity.number_property("pid")));
   }
-  if (timeout_ == 0 || now < next_reading_) return;
+  if (timeout_ == 0) return;
+  // Time in which the job is stopped, with or without cuvet, is no waiting.
+  const bool was_stopped = now - std::exchange(last_look_, now) > 1000 * kMillisecond + 2 * interval().count();
+  if (was_stopped || std::ranges::any_of(roots, is_stopped)) return stall_.reset();
+  if (now < next_reading_) return;
   next_reading_ = now + timeout_ / 16;
   if (!is_hung(roots, now)) return;
   has_ended_program_ = true;
@@ -97,6 +100,7 @@ void Supervisor::look(pid_t program) {
 bool Supervisor::is_hung(const std::set<pid_t>& roots, uint64_t now) {
   uint64_t steps = processes_.size();
   std::set<uint64_t> waiting;
+  std::map<uint64_t, uint64_t> queries;
   for (auto& [path, process] : processes_) {
     if (!process.is_running) continue;
     try {
@@ -107,6 +111,7 @@ bool Supervisor::is_hung(const std::set<pid_t>& roots, uint64_t now) {
       trace::ProgressReader::Look look = process.progress.look(trace);
       steps += look.steps;
       waiting.merge(look.blocked);
+      queries.merge(look.queries);
       for (const uint64_t thread : look.polling) last_polls_[thread] = now;
     } catch (const trace::Damage&) {
       return stall_.reset(), false;
@@ -114,20 +119,35 @@ bool Supervisor::is_hung(const std::set<pid_t>& roots, uint64_t now) {
       return stall_.reset(), false;
     }
   }
-  std::erase_if(last_polls_,
-                [&](const auto& poll) { return now - poll.second > std::min(kLongestPollingPause, timeout_ / 2); });
+  std::erase_if(last_polls_, [&](const auto& poll) { return now - poll.second > timeout_ / 4 * 3; });
   for (const auto& [thread, time] : last_polls_) waiting.insert(thread);
   if (std::exchange(steps_, steps) != steps || waiting.empty()) return stall_.reset(), false;
-  if (!stall_) stall_ = Stall{now, cpu_times_in_tree(roots)};
+  if (!stall_) stall_ = Stall{now, usage_of_tree(roots), queries};
   if (now - stall_->start < timeout_) return false;
 
-  const std::map<uint64_t, CpuTime> times = cpu_times_in_tree(roots);
-  const bool is_computing = std::ranges::any_of(times, [&](const auto& entry) {
-    return !waiting.contains(entry.first) &&
-           has_computed(stall_->cpu_times[entry.first], entry.second, static_cast<double>(now - stall_->start) / 1e9);
+  Stall next{now, usage_of_tree(roots), queries};
+  if (!has_worked(*stall_, next, waiting)) return true;
+  stall_ = std::move(next);
+  return false;
+}
+
+// The thresholds lie above what heartbeats and logging threads use.
+bool Supervisor::has_worked(Stall& before, Stall& after, const std::set<uint64_t>& waiting) {
+  constexpr double kFaultsASecond = 200;
+  constexpr double kBytesASecond = 100'000;
+  constexpr double kSecondsOfWorkBetweenPolls = 200e-6;
+  const double seconds = static_cast<double>(after.start - before.start) / 1e9;
+  if (after.usage.seconds_of_ended - before.usage.seconds_of_ended > std::max(seconds / 20, 0.05) ||
+      after.usage.page_faults - before.usage.page_faults > kFaultsASecond * std::max(seconds, 1.0) ||
+      after.usage.bytes_moved - before.usage.bytes_moved > kBytesASecond * seconds)
+    return true;
+  return std::ranges::any_of(after.usage.threads, [&](const auto& entry) {
+    const auto& [thread, time] = entry;
+    const CpuTime earlier = before.usage.threads[thread];
+    const auto polls = static_cast<double>(after.queries[thread] - before.queries[thread]);
+    const bool works_between_polls = polls != 0 && time.user - earlier.user > polls * kSecondsOfWorkBetweenPolls;
+    return (!waiting.contains(thread) || works_between_polls) && has_computed(earlier, time, seconds);
   });
-  if (is_computing) stall_ = Stall{now, times};
-  return !is_computing;
 }
 
 void Supervisor::finish() const {

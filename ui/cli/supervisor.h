@@ -41,16 +41,20 @@ class Supervisor {
   // A time in which no process has made a step, and some thread has been waiting.
   struct Stall {
     uint64_t start;
-    std::map<uint64_t, CpuTime> cpu_times;  // at its start
+    // Both at its start.
+    Usage usage;
+    std::map<uint64_t, uint64_t> queries;
   };
 
   void find_processes();
   bool is_hung(const std::set<pid_t>& roots, uint64_t now);
+  static bool has_worked(Stall& before, Stall& after, const std::set<uint64_t>& waiting);
 
   const TraceDirectory& directory_;
   double hang_seconds_;
   uint64_t timeout_;                          // nanoseconds
   std::map<std::string, Process> processes_;  // by the path of their trace
+  uint64_t last_look_ = 0;
   uint64_t next_reading_ = 0;
   uint64_t steps_ = 0;
   std::map<uint64_t, uint64_t> last_polls_;  // by thread
