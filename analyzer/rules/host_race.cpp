@@ -55,8 +55,14 @@ class HostRace : public Rule {
     if (const auto* alias = step.as<decode::Allocate>(); alias != nullptr && alias->kind == MemoryKind::kAlias) {
       if (const Object* block = model.objects().block_at(alias->host_address)) mapped_.insert(block->id);
     }
+    if (const auto* start = step.as<decode::HostFunctionStart>()) running_[step.site.thread] = start->token;
+    if (step.call->function->call_class == trace::CallClass::kCallbackReturn) {
+      const uint64_t token = running_[step.site.thread];
+      std::erase_if(host_functions_, [&](const auto& entry) { return entry.second.token == token; });
+    }
     if (step.queue == nullptr) return;
-    if (step.as<decode::HostFunction>() != nullptr) host_functions_[step.epoch.timeline] = step.epoch;
+    if (const auto* function = step.as<decode::HostFunction>())
+      host_functions_[step.epoch.timeline] = {step.epoch, function->token};
     for (const MemoryUse& use : step.memory) {
       if (is_in_host_reach(use.block)) add(step, use);
     }
@@ -85,12 +91,20 @@ class HostRace : public Rule {
     bool is_excused;
     // Of an upload: something other than a race can change its source.
     bool may_change;
+    // A memset of a word is taken for a flag that the host polls. A copy of one may be a flag, or a result.
+    bool sets_flag = false;
+    bool may_set_flag = false;
 
     [[nodiscard]] bool is_kernel() const { return operand.form == accesses::Form::kKernel; }
     // A kernel can do that to any source, since it can tell the host through memory how far a stream has come.
     [[nodiscard]] bool explains_change_of(const Use& upload) const {
-      return is_kernel() || (operand.may_write && accesses::overlap(operand.range, upload.operand.range));
+      return is_kernel() || sets_flag || (operand.may_write && accesses::overlap(operand.range, upload.operand.range));
     }
+  };
+
+  struct QueuedFunction {
+    model::Epoch epoch;
+    uint64_t token;
   };
 
   // The model counts work as complete as soon as the host might know that it is. Only a wait proves it.
@@ -105,7 +119,7 @@ class HostRace : public Rule {
 
   void add(const Step& step, const MemoryUse& memory) {
     if (memory.range != nullptr && memory.range->access == decode::Access::kNone) return;
-    std::erase_if(host_functions_, [&](const auto& entry) { return has_finished(entry.second); });
+    std::erase_if(host_functions_, [&](const auto& entry) { return has_finished(entry.second.epoch); });
     // An unfinished host function can fill the buffer, or hold the stream back until the host has done so. A batch
     // can allow the program to reuse its sources at once.
     const bool is_excused = step.is_tentative || !host_functions_.empty() ||
@@ -116,6 +130,9 @@ class HostRace : public Rule {
       use.operand.form = accesses::Form::kCopy;
       use.operand.range = *memory.range;
       use.operand.may_write = memory.range->access == decode::Access::kWrite;
+      const auto* transfer = step.as<decode::Transfer>();
+      use.may_set_flag = use.operand.may_write && memory.range->extent() <= sizeof(uint64_t);
+      use.sets_flag = use.may_set_flag && transfer != nullptr && transfer->form == decode::Transfer::Form::kMemset;
     }
     while (!uses_.empty() && (uses_.size() == kMaxHostUses || has_finished(uses_.front().operand.actor->epoch)))
       uses_.pop_front();
@@ -148,7 +165,7 @@ class HostRace : public Rule {
     std::vector<accesses::Touch> touches;
     for (const Use& use : uses_) {
       if (!is_pending(use)) continue;
-      if (use.is_kernel() && !is_understood(use)) return;
+      if (use.sets_flag || (use.is_kernel() && !is_understood(use))) return;
       touches.clear();
       stage.providers().add_touches(use.operand, touches);
       for (const accesses::Touch& touch : touches) {
@@ -176,7 +193,10 @@ class HostRace : public Rule {
       Actor actor;
       actor.form = work.node ? Actor::Form::kCopyNode : Actor::Form::kCall;
       actor.name = work.site.function->name;
-      observation.claim.severity = info.severity;
+      const bool may_have_been_told = std::ranges::any_of(uses_, [&](const Use& other) {
+        return other.may_set_flag && other.operand.actor->site.index > work.site.index && is_pending(other);
+      });
+      observation.claim.severity = may_have_been_told && !device_writes ? Severity::kWarning : info.severity;
       observation.claim.facts = HostRaced{work.launch ? Actor(model, *work.launch) : actor,
                                           work.stream,
                                           device_writes,
@@ -205,8 +225,9 @@ class HostRace : public Rule {
     });
   }
 
-  std::deque<Use> uses_;                             // oldest first
-  std::map<uint32_t, model::Epoch> host_functions_;  // the latest of each timeline
+  std::deque<Use> uses_;                               // oldest first
+  std::map<uint32_t, QueuedFunction> host_functions_;  // the latest of each timeline, until it has returned
+  std::map<uint32_t, uint64_t> running_;               // the token of each thread's latest host function
   std::set<model::ObjectId> mapped_;
   std::vector<std::pair<ObservationId, model::Epoch>> awaited_;
 };

@@ -142,7 +142,7 @@ void DriverState::after_primary_context(Call& call) {
 void DriverState::context_ended(Call& call, uint64_t context) {
   call.thread.process().kernels.forget_context(context);
   call.thread.process().captures.context_ended(context);
-  call.thread.process().host_uses.forget_blocks();
+  call.thread.process().host_uses.forget_blocks_of(context);
   for (auto& stream : live_streams_) stream.store(0, std::memory_order_relaxed);
   context_epoch_.fetch_add(1);
 }

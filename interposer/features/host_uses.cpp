@@ -20,7 +20,8 @@ constexpr size_t kWindows = 32;
 constexpr size_t kWindowSize = 64;
 
 // Gives 0 if the bytes cannot be read. A program can unmap registered memory without telling the driver, so that is
-// read through the kernel, which returns an error where a load would crash.
+// read through the kernel, which returns an error where a load would crash. Other pinned memory stays mapped, but the
+// program may have protected it, or it may have gone with a context that was not seen being made.
 uint64_t checksum_of(AddressRange bytes, Variant memory, pid_t pid) {
   const size_t size = bytes.end - bytes.begin;
   uint8_t sample[kWindows * kWindowSize];
@@ -32,7 +33,11 @@ uint64_t checksum_of(AddressRange bytes, Variant memory, pid_t pid) {
   if (memory == Variant::kRegistered) {
     if (process_vm_readv(pid, &whole, 1, windows, count, 0) != static_cast<ssize_t>(whole.iov_len)) return 0;
   } else {
-    for (size_t i = 0; i < count; ++i) std::memcpy(sample + i * kWindowSize, windows[i].iov_base, windows[i].iov_len);
+    HostMemory host({}, 0);
+    for (size_t i = 0; i < count; ++i) {
+      if (!host.read(reinterpret_cast<uintptr_t>(windows[i].iov_base), sample + i * kWindowSize, windows[i].iov_len))
+        return 0;
+    }
   }
   return hash_bytes(sample, whole.iov_len) | 1;
 }
@@ -142,10 +147,10 @@ void HostUses::before(Call& call) {
   if (frees) blocks_.remove({call.value(Role::kTarget), call.value(Role::kTarget) + 1});
 }
 
-void HostUses::forget_blocks() {
+void HostUses::forget_blocks_of(uint64_t context) {
   const Turn turn(*this);
   if (!turn) return;
-  blocks_.remove({0, UINTPTR_MAX});
+  blocks_.remove_those_of(context);
   // Another thread may have submitted work since before(), and its memory must not be read any more.
   for (Use& use : uses_) use.checksum = 0;
 }
@@ -232,7 +237,7 @@ void HostUses::note_allocation(Call& call) {
   // Reading a device's registers can have effects, and read-only pages or a stack must keep their protection.
   constexpr uint64_t kSpecial = CU_MEMHOSTREGISTER_IOMEMORY | CU_MEMHOSTREGISTER_READ_ONLY;
   if (kind == Variant::kRegistered && ((call.argument(2) & kSpecial) != 0 || call.thread.stack.holds(address))) return;
-  blocks_.add({{address, address + call.value(Role::kSize)}, kind});
+  blocks_.add({{address, address + call.value(Role::kSize)}, kind, call.thread.context});
   has_blocks_ = true;
 }
 

@@ -24,7 +24,7 @@ class HostUses {
   void host_function_submitted(Call& call, uint64_t token);
   void host_function_starts(Thread& thread, uint64_t token);
   // A context takes its pinned memory with it.
-  void forget_blocks();
+  void forget_blocks_of(uint64_t context);
 
  private:
   struct Use {

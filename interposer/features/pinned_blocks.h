@@ -12,6 +12,7 @@ namespace cuvet::interposer {
 struct PinnedBlock {
   AddressRange range;
   trace::Variant kind;  // pinned, registered or managed
+  uint64_t context;
 };
 
 class PinnedBlocks {
@@ -33,6 +34,14 @@ class PinnedBlocks {
     while (last != sorted_.end() && last->range.begin < range.end) ++last;
     if (first == last) return;
     const auto size = static_cast<size_t>(std::copy(last, sorted_.end(), first) - sorted_.begin());
+    sorted_.clear();
+    sorted_.advance(size);
+  }
+
+  // A context of 0 is one that is not known, and may be any.
+  void remove_those_of(uint64_t context) {
+    const auto may_be_its = [&](const PinnedBlock& block) { return context == 0 || block.context == context; };
+    const auto size = static_cast<size_t>(std::remove_if(sorted_.begin(), sorted_.end(), may_be_its) - sorted_.begin());
     sorted_.clear();
     sorted_.advance(size);
   }

@@ -125,7 +125,7 @@ void note_on_own_stack(AddressRange bytes, bool is_write, const ucontext_t& wher
 void stop_in_child() {
   Exclusive::reset();
   const Exclusive lock;
-  for (Slot& slot : slots) lift(lock, slot);
+  lift_all_guards(lock);
   give_faults_back(lock);
 }
 
@@ -133,7 +133,7 @@ const char* guard(size_t index, const Guard& wanted, NoteHostAccess note) {
   if (note_access.exchange(note) == nullptr) pthread_atfork(nullptr, nullptr, stop_in_child);
   const Exclusive lock;
   if (!take_faults(lock)) {
-    for (Slot& slot : slots) lift(lock, slot);
+    lift_all_guards(lock);
     return "the program has replaced the handler of SIGSEGV without the C library's help";
   }
   Slot& slot = slots[index];
@@ -164,6 +164,10 @@ void close_opened_pages() {
 }
 
 }  // namespace
+
+void lift_all_guards(const Exclusive& lock) {
+  for (Slot& slot : slots) lift(lock, slot);
+}
 
 bool resolve_fault(uintptr_t address, bool is_write, const ucontext_t& where) {
   const AddressRange byte{address, address + 1};

@@ -27,4 +27,7 @@ class Loan {
   uint64_t newest_guard_ = 0;               // at the start, if the buffer met any guard
 };
 
+class Exclusive;
+void lift_all_guards(const Exclusive&);
+
 }  // namespace cuvet::interposer

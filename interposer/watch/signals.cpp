@@ -1,5 +1,8 @@
 #include "interposer/watch/signals.h"
 
+#include <sys/epoll.h>
+#include <sys/select.h>
+
 #include <csignal>
 #include <cstring>
 
@@ -39,6 +42,8 @@ void hand_on(siginfo_t* info, ucontext_t* where) {
       if (was_sent) raise(SIGSEGV);
       return;
     }
+    // The handler runs with SIGSEGV blocked, so a touch of a protected page would end the process.
+    if ((action.sa_flags & SA_NODEFER) == 0) lift_all_guards(lock);
   }
   const uint64_t itself = (action.sa_flags & SA_NODEFER) != 0 ? 0 : uint64_t{1} << (SIGSEGV - 1);
   exchange_signal_mask(first_word(where->uc_sigmask) | first_word(action.sa_mask) | itself);
@@ -90,6 +95,15 @@ int change_mask(Change change, int how, const sigset_t* set, sigset_t* old) {
   sigset_t without = *set;
   sigdelset(&without, SIGSEGV);
   return change(how, &without, old);
+}
+
+// For the calls that wait under a mask of their own, with which any handler then runs.
+template <class Wait>
+int with_mask(const sigset_t* set, Wait wait) {
+  sigset_t without{};
+  if (!HostMemory({}, 0).read(reinterpret_cast<uintptr_t>(set), &without, sizeof without)) return wait(set);
+  sigdelset(&without, SIGSEGV);
+  return wait(&without);
 }
 
 [[gnu::constructor]] void unblock_inherited() {
@@ -148,6 +162,18 @@ int sigprocmask(int how, const sigset_t* set, sigset_t* old) noexcept {
 
 int pthread_sigmask(int how, const sigset_t* set, sigset_t* old) noexcept {
   return change_mask(CUVET_REAL(pthread_sigmask), how, set, old);
+}
+
+int sigsuspend(const sigset_t* set) { return with_mask(set, CUVET_REAL(sigsuspend)); }
+
+int pselect(int count, fd_set* readers, fd_set* writers, fd_set* others, const timespec* limit, const sigset_t* set) {
+  return with_mask(
+      set, [&](const sigset_t* mask) { return CUVET_REAL(pselect)(count, readers, writers, others, limit, mask); });
+}
+
+int epoll_pwait(int descriptor, epoll_event* events, int most, int limit, const sigset_t* set) {
+  return with_mask(
+      set, [&](const sigset_t* mask) { return CUVET_REAL(epoll_pwait)(descriptor, events, most, limit, mask); });
 }
 }
 #pragma GCC visibility pop

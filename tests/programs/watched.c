@@ -148,6 +148,23 @@ static void forks(void) {
   CHECK(cuMemHostUnregister(pages));
 }
 
+static void read_neighbour(int number) { printf("%d %d\n", number, *neighbour); }
+
+static void suspended(void) {
+  sigset_t one, others;
+  sigemptyset(&one), sigaddset(&one, SIGUSR1);
+  sigfillset(&others), sigdelset(&others, SIGUSR1);
+  signal(SIGUSR1, read_neighbour);
+  sigprocmask(SIG_BLOCK, &one, NULL);
+  raise(SIGUSR1);
+  sigsuspend(&others);
+}
+
+static void neighbour_in_own_handler(void) {
+  signal(SIGSEGV, read_neighbour);
+  raise(SIGSEGV);
+}
+
 static void sent_signal(void) { fflush(stdout), raise(SIGSEGV); }
 
 int main(int argc, char** argv) {
@@ -162,6 +179,8 @@ int main(int argc, char** argv) {
                 {"blocked_read", blocked_read},
                 {"threads", threads},
                 {"forks", forks},
+                {"suspended", suspended},
+                {"neighbour_in_own_handler", neighbour_in_own_handler},
                 {"sent_signal", sent_signal}};
   start_cuda();
   CHECK(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));

@@ -4,6 +4,7 @@ import ctypes
 import mmap
 import os
 import threading
+import time
 
 from driver import (
     DEVICE,
@@ -282,3 +283,42 @@ def polled_flag_orders_two_streams():
     peek(flag)
     launch("read", data, on=second)
     cu.CtxSynchronize()
+
+
+@scenario()
+def a_flag_that_a_memset_sets():
+    s, source, flag = stream(), pinned(), pinned()
+    fill(flag, 0)
+    cu.MemcpyHtoDAsync(alloc(), source, 4 * KIB, s)
+    cu.MemsetD32Async(flag, 1, 1, s)
+    while peek(flag) != 1:
+        pass
+    fill(source, 2)
+    cu.StreamSynchronize(s)
+
+
+@scenario(options=["--watch-host"])
+def a_flag_that_a_memset_sets_when_watched():
+    a_flag_that_a_memset_sets()
+
+
+@scenario()
+def what_happens_elsewhere_hides_nothing():
+    s, source, target = stream(), pinned(), alloc()
+    cu.CtxDestroy(cu.CtxCreate(OUT, 0, 0))
+    other, started = stream(), threading.Event()
+    cu.LaunchHostFunc(other, host_function(started.set), None)
+    started.wait()
+    time.sleep(0.2)  # for the function to return
+    cu.MemcpyHtoDAsync(target, source, 4 * KIB, s)  # expect: error host-race
+    fill(source, 2)
+    cu.StreamSynchronize(s)
+
+
+@scenario()
+def a_source_that_the_program_protects():
+    s, source = stream(), pinned(MIB)
+    cu.MemcpyHtoDAsync(alloc(MIB), source, MIB, s)
+    time.sleep(0.2)  # for the copy to run
+    assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(source & -4096), 4096, 0) == 0
+    cu.StreamSynchronize(s)
