@@ -29,12 +29,15 @@ bool is_runtime_internal(std::string_view symbol) {
   return symbol.starts_with("libcudart_static_") || symbol.starts_with("__cuda") || symbol.starts_with("_ZN6cudart");
 }
 
+constexpr char kNvtxHeaders[] = "*/nvtx3/*";
+
 // Code of the toolkit's and the compiler's headers, and of nvcc's stubs, that was compiled into the user's module.
 bool is_borrowed_code(const Frame& frame) {
   static const Patterns kFiles = {"/usr/include/*",  "*/include/c++/*",  "*/include/cuda_runtime*.h",
                                   "*/include/crt/*", "*/include/cccl/*", "*/include/thrust/*",
                                   "*/include/cub/*", "*/include/cuda/*", "*/include/nvJitLink.h",
-                                  "*.stub.c",        "*/tmpxft_*",       "*/include/pybind11/*"};
+                                  "*.stub.c",        "*/tmpxft_*",       "*/include/pybind11/*",
+                                  kNvtxHeaders};
   static const Patterns kFunctions = {
       "std::*",        "thrust::*",           "cub::*", "__gnu_cxx::*", "cudaLaunchKernel<*",
       "cudaMalloc*<*", "__cudaLaunchKernel*", "_start"};
@@ -114,7 +117,10 @@ std::optional<size_t> past_libraries(const Stack& frames, std::optional<size_t> 
   for (size_t i = *inner + 1; i < frames.size(); ++i) {
     const Frame& frame = *frames[i];
     const bool is_as_exact = frames[*inner]->file.empty() ? !frame.function.empty() : has_own_line(frame);
-    if (frame.party == Party::kUser && is_as_exact && frame.library_depth < frames[best]->library_depth) best = i;
+    // pip writes a stub such as bin/pytest for each command of a package.
+    const bool is_stub = frame.is_python && matches("*/bin/*", frame.file) && !frame.file.ends_with(".py");
+    if (frame.party == Party::kUser && is_as_exact && !is_stub && frame.library_depth < frames[best]->library_depth)
+      best = i;
   }
   return best;
 }
@@ -191,6 +197,15 @@ Stack::Frames Places::frames_of(const trace::Stack& stack) {
     if (is_native_program_code(*frames[i]) && is_kernel_wrapper(*frames[i], *frames[i - 1]))
       reassign(frames[i], Party::kConduit, frames[i]->owner);
   }
+  // The function that sets a memory marker belongs to a pool, and its caller is the one that wants the memory.
+  if (!frames.empty() && matches(kNvtxHeaders, frames[0]->file)) {
+    const auto pool = std::ranges::find(frames, Party::kUser, &Frame::party);
+    if (pool != frames.end()) {
+      Frame deeper = **pool;
+      deeper.library_depth += deeper.library_depth < UINT8_MAX ? 1 : 0;
+      *pool = std::make_shared<const Frame>(std::move(deeper));
+    }
+  }
   // execnet starts the workers of pytest-xdist from a string, which would otherwise pass for the user's script.
   bool is_worker = false;
   for (std::shared_ptr<const Frame>& frame : frames) {
@@ -217,6 +232,8 @@ const OwnedPlace& Places::of_stack(uint32_t stack, trace::Route route) {
   place.inner_location = location_in(place.stack);
   place.location = past_libraries(place.stack, place.inner_location);
   caller.path = place.path_id();
+  if (place.inner_location) caller.function = place.stack[*place.inner_location]->function;
+  caller.is_in_layer = place.location != place.inner_location;
   if (const Frame* frame = place.frame()) {
     caller.line_party = frame->party;
     caller.line = model::combine(place.line_id(), frame->offset);

@@ -59,6 +59,7 @@ void Pieces::apply(const PieceEvent& event, uint64_t last_call, PieceObserver& o
   switch (event.action) {
     case PieceAction::kHandOut: return hand_out(event, site, observer);
     case PieceAction::kHandBack:
+      if (empty_inside_others_.extract(event.address)) return;
       if (const auto piece = named_by(event)) return end(piece, site, observer);
       if (const PieceRef dead = dead_at(event.address); dead == nullptr || dead->address != event.address)
         count(Fault::kUnknownPiece, event, site);
@@ -78,12 +79,15 @@ void Pieces::hand_out(const PieceEvent& event, const Site& site, PieceObserver& 
   allocators_.insert(event.allocator);
   // A piece of no bytes has no place, but may still be handed back.
   const bool is_empty = event.size == 0;
-  if (is_empty && live_at(event.address) != nullptr) return;
+  if (is_empty && live_at(event.address) != nullptr) return void(empty_inside_others_.insert(event.address));
+  if (const PieceRef empty = is_empty ? nullptr : live_at(event.address); empty != nullptr && empty->is_empty)
+    empty_inside_others_.insert(empty->address);
   const auto piece = std::make_shared<Piece>(Piece{.address = event.address,
                                                    .size = is_empty ? 1 : event.size,
                                                    .pool = event.pool,
                                                    .allocator = event.allocator,
                                                    .is_doubtful = is_empty,
+                                                   .is_empty = is_empty,
                                                    .made = site});
   const Object* block = model_.objects().block_at(piece->address);
   if (block == nullptr || !block->is_alive() ||
@@ -174,6 +178,7 @@ void Pieces::empty_pool(const PieceEvent& event, const Site& site, PieceObserver
   const auto heap = heaps_.find(event.pool);
   if (heap == heaps_.end()) return;
   const auto [begin, until] = heap->second;
+  empty_inside_others_.erase(empty_inside_others_.lower_bound(begin), empty_inside_others_.lower_bound(until));
   for (Level& level : live_) {
     for (auto at = level.lower_bound(begin); at != level.end() && at->first < until;) {
       const std::shared_ptr<Piece> piece = (at++)->second;
@@ -241,6 +246,17 @@ PieceRef Pieces::live_at(uint64_t address) const {
     if (auto piece = piece_at(live_[depth], address)) return piece;
   }
   return nullptr;
+}
+
+bool Pieces::starts_heap(const Piece& piece) const {
+  const auto heap = piece.allocator == Allocator::kNvtx ? heaps_.find(piece.pool) : heaps_.end();
+  return heap != heaps_.end() && heap->second.first == piece.address;
+}
+
+bool Pieces::is_sweep_of_heap(const Piece& first, uint64_t begin, uint64_t until) const {
+  if (begin != first.address || !starts_heap(first)) return false;
+  const auto next = live_[first.depth].upper_bound(first.address);
+  return until == heaps_.at(first.pool).second || (next != live_[first.depth].end() && next->second->end() <= until);
 }
 
 PieceRef Pieces::dead_at(uint64_t address) const { return piece_at(dead_, address); }

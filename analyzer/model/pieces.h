@@ -24,6 +24,7 @@ struct Piece {
   uint8_t depth = 0;          // how many pieces it lies in
   bool holds_pieces = false;  // another pool draws on it
   bool is_doubtful = false;   // nothing can be concluded from its bounds or its end
+  bool is_empty = false;      // it has a size of 1 only so as to have a place
   Site made;
   Site freed;
 
@@ -76,6 +77,10 @@ class Pieces {
   [[nodiscard]] PieceRef owner_at(uint64_t address, const Site& call) const;
   // In a graph's replay, the piece that had the address when the node was recorded, if that has been freed since.
   [[nodiscard]] PieceRef freed_input(const Step& step, uint64_t address) const;
+  // Whether the piece lies at the start of a heap with NVTX markers, so that its address is also the whole heap's.
+  [[nodiscard]] bool starts_heap(const Piece& piece) const;
+  // Whether these bytes go from the start of a heap over all of it, or over several whole pieces.
+  [[nodiscard]] bool is_sweep_of_heap(const Piece& first, uint64_t begin, uint64_t until) const;
   // The counted pieces that overlap the block, in no order.
   [[nodiscard]] std::vector<const Piece*> live_in(const Object& block) const;
 
@@ -108,6 +113,8 @@ class Pieces {
   StackMarks marks_;
   std::array<Level, 4> live_;  // by depth
   Level dead_;
+  std::multiset<uint64_t>
+      empty_inside_others_;  // the addresses of pieces of no bytes, which are still to be handed back
   std::deque<std::shared_ptr<Piece>> freed_lately_;
   std::map<uint64_t, std::pair<uint64_t, uint64_t>> heaps_;  // where each of NVTX's begins and ends
   std::unordered_set<ObjectId> graph_pools_;

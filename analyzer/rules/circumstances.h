@@ -37,6 +37,9 @@ struct Caller {
   // Equal for calls that point at the same line, and for calls that reach it by the same lines of the user's.
   uint64_t line = 0;
   uint64_t path = 0;
+  // The user's innermost function, and whether a finding points past it, as it does past vendored code or a pool.
+  std::string function;
+  bool is_in_layer = false;
 
   [[nodiscard]] bool is_users() const { return party == Party::kUser || party == Party::kPackage; }
 };
@@ -49,6 +52,12 @@ class Circumstances {
   // Why the call's owner does this on purpose, if it does.
   virtual std::optional<Excuse> excuse_for(const Observation& observation) = 0;
   virtual GpuUse gpu_use_during(const Cost& cost) = 0;
+
+  // Whether the program got by after something failed. The status of a server that is terminated, or of a worker that
+  // leaves by _exit, is not known, so for those it counts that they went on working.
+  [[nodiscard]] bool went_on_well(bool has_worked_since) const {
+    return is_interim || (reached_exit ? ended_well : has_worked_since);
+  }
 
   RunTimes run;
   bool reached_exit = false;  // the process ran its exit handlers, and the trace goes as far

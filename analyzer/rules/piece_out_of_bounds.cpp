@@ -57,12 +57,12 @@ class PieceOutOfBounds : public PieceRule {
 
  private:
   // What leaves the block too is left to the part for blocks. What covers all of it is the pool's own business.
-  static bool leaves(const decode::Range& bytes, const Piece& piece, const Object& block) {
+  [[nodiscard]] bool leaves(const decode::Range& bytes, const Piece& piece, const Object& block) const {
     if (bytes.empty() || !piece.covers(bytes.address)) return false;
     const uint64_t end = bytes.address + bytes.extent();
     // A stride may be the distance from one piece to another, by which correct code reaches both.
     const uint64_t stride = bytes.layers > 1 ? bytes.layer_pitch : bytes.rows > 1 ? bytes.pitch : 0;
-    if (stride >= piece.end() - bytes.address) return false;
+    if (stride >= piece.end() - bytes.address || pieces.is_sweep_of_heap(piece, bytes.address, end)) return false;
     const bool is_whole_block = bytes.address == block.handle && end == block.end();
     return end > piece.end() && (end <= block.end() || block.memory == MemoryKind::kMapping) && !is_whole_block;
   }

@@ -1,5 +1,6 @@
 // The part of use-after-free for pieces.
 #include <algorithm>
+#include <array>
 
 #include "analyzer/rules/arguments.h"
 #include "analyzer/rules/piece_rule.h"
@@ -24,6 +25,8 @@ struct UsedFreedPiece {
   Site recorded;  // the call that holds the work's arguments; not used once graded
   Site taken;
   bool is_declared;  // a library call names the address as an operand that it certainly touches
+  bool may_mean_heap;
+  std::array<Site, 2> markers;  // of a piece with NVTX markers that a memset writes to; not used once graded
 
   [[nodiscard]] Words words() const {
     const std::string_view verb = meant == Meant::kAddressTaken ? "is probably given" : verb_of(access);
@@ -86,6 +89,7 @@ class PieceUseAfterFree : public PieceRule {
       observation.claim.severity = Severity::kError;
       observation.claim.argument->proof = ArgumentFacts::Proof::kKnownOperand;
     }
+    if (is_pools_own(facts, caller, circumstances) || is_only_a_base(observation, facts)) return observation.dismiss();
     if (facts.meant == Meant::kGraphInput) return grade_graph_input(observation, facts);
     // A pool's blocks are full of dead pieces, so an old address among a kernel's arguments proves even less here.
     const bool is_weak = observation.claim.severity == Severity::kNote ||
@@ -101,6 +105,26 @@ class PieceUseAfterFree : public PieceRule {
     PieceRef piece;
     Site site;
   };
+
+  static bool is_memset(const Step& step) {
+    const auto* transfer = step.as<decode::Transfer>();
+    return transfer != nullptr && transfer->form == decode::Transfer::Form::kMemset;
+  }
+
+  // A pool may clear memory before it hands it out, or poison it after taking it back.
+  static bool is_pools_own(const UsedFreedPiece& facts, const Caller& caller, Circumstances& circumstances) {
+    return std::ranges::any_of(facts.markers, [&](const Site& marker) {
+      if (!marker) return false;
+      const Caller& pool = circumstances.caller_of(marker);
+      return pool.is_in_layer && pool.function == caller.function;
+    });
+  }
+
+  // A kernel may be given an arena's base, and find its own pieces by offsets that it reads from memory.
+  bool is_only_a_base(const Observation& observation, const UsedFreedPiece& facts) {
+    return facts.may_mean_heap && observation.bad_argument &&
+           !stage.providers().kernels().use_in_launch(observation.bad_argument->operand).surely_touches_block;
+  }
 
   void inspect_replay(const Step& step) {
     if (pieces.marks().has(step.site.stack, StackMark::kManagedGraphs)) return;
@@ -168,7 +192,11 @@ class PieceUseAfterFree : public PieceRule {
                             use.address == piece.address,
                             step.node ? step.node : step.site,
                             taken_at,
-                            is_declared(use)};
+                            is_declared(use),
+                            use.address == piece.address && pieces.starts_heap(piece),
+                            is_memset(step) && piece.allocator == trace::Allocator::kNvtx
+                                ? std::array{piece.made, piece.freed}
+                                : std::array<Site, 2>{}};
     });
     // Only memory that went back to the driver can make the device fault.
     if (use.block != nullptr && !use.block->is_alive()) note_latest(reporter[id], step);

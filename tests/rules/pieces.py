@@ -174,6 +174,26 @@ def running_into_the_next_piece(case):
 
 
 @scenario()
+def a_pool_works_on_its_whole_heap():
+    block = alloc(2 * MIB)
+    pool = MarkedPool(block, MIB)
+    pool.empty(block)
+    cu.MemsetD8(block, 0, MIB)
+    pool.empty(block + KIB)
+    cu.MemcpyDtoH(pageable(2 * KIB), block, 2 * KIB)
+
+
+@scenario(cases=["first", "last"])
+def an_empty_piece_shares_its_address(case):
+    pool, block = framework("markers")
+    for size in (0, 512) if case == "first" else (512, 0):
+        pool.empty(block, size)
+    pool.free(block)
+    launch("write", block)
+    pool.free(block)
+
+
+@scenario()
 def one_pool_inside_another():
     torch, block = framework("torch")
     inner = MarkedPool(torch.empty(block, MIB), MIB)
