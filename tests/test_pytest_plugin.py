@@ -348,6 +348,25 @@ def test_it():
     assert done.returncode == 0, done.stdout
 
 
+def test_a_marker_and_a_strict_xfail_are_met_by_a_finding(run_suite):
+    body = """
+@pytest.mark.cuvet_expect("double-free")
+def test_expected():
+    free_twice()
+
+@pytest.mark.xfail(strict=True)
+def test_strict():
+    free_twice()
+"""
+    run_suite(body, options="--also json=baseline.json").assert_fails({})
+    run_suite(body, "-k", "expected", options="--baseline baseline.json").assert_fails({})
+
+
+def test_tests_that_were_not_recorded_do_not_count_as_checked(run_suite):
+    body = "def test_long():\n    for _ in range(20000): cu.MemFree(alloc())\n"
+    run_suite(body, options="--max-trace-size 128KiB").assert_fails({"recording": "the session does not count"})
+
+
 @needs_gpu
 def test_a_pytorch_suite(run_suite):
     body = (FRAMEWORKS / "pytest_suite.py").read_text()

@@ -155,6 +155,13 @@ Report report_on(std::vector<CheckedProcess> processes, const trace::Trace& trac
   settings.suppressions.account(candidates, without_baseline, summary);
   if (settings.baseline.has_first_release_entries()) add_first_release_fingerprints(candidates, without_baseline);
   settings.baseline.apply(add_fingerprints(candidates, without_baseline), summary);
+  for (const Candidate& each : candidates) {
+    const bool is_hidden = each.filter == Filter::kSuppressed || each.filter == Filter::kAccepted;
+    for (const CountInScope& scope : each.scopes) {
+      if (is_hidden && scope.kind == trace::ScopeKind::kTest)
+        report.hidden_in_tests.emplace(scope.name, each.claim.rule);
+    }
+  }
   add_findings(candidates, fold(candidates), report);
   return report;
 }

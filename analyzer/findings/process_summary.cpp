@@ -136,6 +136,7 @@ ProcessSummary summarize(const trace::ProcessTrace& trace, symbols::ProgramFiles
         "one GPU was split into {} devices: times are not those of separate GPUs, so slow patterns are only notes",
         summary.split_parts));
   }
+  summary.has_stopped_recording = health.loss != trace::Loss::kNone;
   summary.is_running = trace.running_at().has_value();
 
   summary.needs_gpu = runtime_met_simulator(definitions);

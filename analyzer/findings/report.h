@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -89,6 +90,7 @@ struct ProcessSummary {
   std::string command;
   std::vector<Gpu> gpus;
   uint32_t world_size = 0;  // how many ranks its job has; 0 if that is unknown
+  uint64_t job = 0;
   uint64_t calls = 0;
   rules::RunTimes run;
   uint64_t split_parts = 0;  // what --split-gpu was given
@@ -97,6 +99,7 @@ struct ProcessSummary {
   bool is_running = false;
   bool is_complete = true;
   bool lacks_calls = false;  // at unknown points, not only at its end
+  bool has_stopped_recording = false;
   bool is_checked_for_leaks = true;
   bool has_kernel_arguments = true;
   std::vector<std::string> remarks;  // what is missing and what was not checked
@@ -120,6 +123,8 @@ struct Summary {
 struct Report {
   std::vector<Finding> findings;  // the most severe first
   Summary summary;
+  // The tests in which a baseline or a suppression hides a finding, each with that finding's rule.
+  std::set<std::pair<std::string, std::string>> hidden_in_tests;
 };
 
 }  // namespace cuvet::findings

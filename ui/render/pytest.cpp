@@ -1,5 +1,7 @@
 // What the pytest plug-in reads: each finding, and its share in every test or fixture, already worded. The
 // plug-in ships with the command, so this form may change in any release.
+#include <algorithm>
+
 #include "ui/render/formats.h"
 #include "ui/render/json.h"
 
@@ -8,7 +10,11 @@ namespace cuvet::render {
 void write_pytest(const findings::Report& report, const Style& style, std::ostream& out) {
   Json json = {{"findings", Json::array()},
                {"summary", summary_text(report.summary)},
+               {"hidden", report.hidden_in_tests},
                {"why_unchecked", why_unchecked(report.summary, style.demands)}};
+  // Otherwise every later test would show as passed.
+  if (std::ranges::any_of(report.summary.processes, &findings::ProcessSummary::has_stopped_recording))
+    json["why_unchecked"] = "recording stopped before the tests did";
   for (const findings::Finding* finding : in_reading_order(report)) {
     if (finding->severity == findings::Severity::kNote && !style.with_notes) continue;
     // One that fails nothing is worded only once, since it may have occurred in thousands of tests.

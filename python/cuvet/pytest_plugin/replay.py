@@ -80,6 +80,8 @@ class Replay:
         verdicts = Verdicts(check)
         for reports in self.by_test.values():
             verdicts.judge(reports)
+        if verdicts.has_lifted_failure and self.journal.status == pytest.ExitCode.TESTS_FAILED:
+            self.journal.status = pytest.ExitCode.OK  # The amended reports decide.
         if check.why_unchecked and self.by_test:
             errors.append(
                 error_outside_tests("recording", f"the session does not count as checked: {check.why_unchecked}")

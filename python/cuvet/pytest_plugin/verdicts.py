@@ -37,6 +37,8 @@ class Check:
     def parse(text: str) -> Check:
         report = json.loads(text)
         check = Check([], [], report["summary"], report["why_unchecked"])
+        # What a baseline or a suppression hides fails nothing, but still meets a marker's expectation.
+        check.findings += [Finding(test, rule, False, "") for test, rule in report["hidden"]]
         for each in report["findings"]:
             check.findings += [Finding(test, each["rule"], each["fails"], words) for test, words in each["by_test"]]
             if not each["fails"]:
@@ -86,6 +88,12 @@ def error_outside_tests(name: str, text: str) -> pytest.TestReport:
     return failed_report(OWN_NODES + name, ("cuvet", None, name), "teardown", text)
 
 
+def has_passed_strict_xfail(report: pytest.TestReport) -> bool:
+    """pytest and unittest fail such a test, and only the text says why."""
+    text = str(report.longrepr).removeprefix("Failed: ")
+    return report.failed and text.startswith(("[XPASS(strict)]", "Unexpected success"))
+
+
 def is_expected(finding: Finding, report: pytest.TestReport) -> bool:
     return finding.rule in getattr(report, "cuvet_expected", ()) or hasattr(report, "wasxfail")
 
@@ -106,6 +114,7 @@ class Verdicts:
         for finding in check.findings:
             self.unclaimed[finding.test].append(finding)
         self.expected = 0
+        self.has_lifted_failure = False
 
     def judge(self, reports: list[pytest.TestReport]) -> None:
         """Amends the reports of one test."""
@@ -113,6 +122,9 @@ class Verdicts:
         report = calls[-1] if calls else reports[-1]
         findings = self.unclaimed.pop(scope_name(report.nodeid), [])
         failing = [finding for finding in findings if finding.fails]
+        if failing and has_passed_strict_xfail(report):
+            report.outcome, report.wasxfail = "passed", ""
+            self.has_lifted_failure = True
         unexpected = [finding for finding in failing if not is_expected(finding, report)]
         self.expected += len(failing) - len(unexpected)
         if failing and report.passed and hasattr(report, "wasxfail"):
