@@ -110,6 +110,12 @@ def test_run_misses_no_rank_that_it_did_not_start(env, tmp_path):
     assert run(tmp_path, LEAKS, "fixed", env=env, options=["--require-complete"]).status == 0
 
 
+def test_a_whole_job_does_not_hide_a_rank_that_another_lacks(tmp_path):
+    job = "WORLD_SIZE=2 MASTER_PORT={} RANK={} $0 fixed".format
+    result = run(tmp_path, "sh", "-c", "; ".join([job(1, 0), job(1, 1), job(2, 0)]), LEAKS)
+    assert not result.summary["complete"] and "rank 1 of 2 is missing" in result.stderr
+
+
 def test_run_misses_a_rank_that_it_started(tmp_path):
     batch = {"SLURM_PROCID": "0", "SLURM_NTASKS": "2"}
     result = run(tmp_path, "env", "RANK=0", "WORLD_SIZE=2", LEAKS, "fixed", env=batch)

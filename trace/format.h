@@ -153,6 +153,7 @@ enum class RecordKind : uint8_t {
 
 // The status that the process gave to exit(), from 0 to 255. A process that ended in any other way lacks it.
 inline constexpr char kExitStatusProperty[] = "exit_status";
+inline constexpr char kExitTimeProperty[] = "exit_time";
 
 // The number that --split-gpu was given, if it was.
 inline constexpr char kSplitProperty[] = "split_gpu";

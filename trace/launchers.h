@@ -12,6 +12,7 @@ namespace cuvet::trace {
 
 inline constexpr char kRankProperty[] = "rank";
 inline constexpr char kWorldSizeProperty[] = "world_size";
+inline constexpr char kJobProperty[] = "job";  // a hash of the launcher's variables for the job
 inline constexpr char kIgnoredVariableProperty[] = "ignored_variable";
 
 inline constexpr uint32_t kLargestJob = uint32_t{1} << 22;

@@ -27,7 +27,12 @@ using Sign = bool (*)(const CallerPath& now, const CallerPath& old);
 constexpr std::array<Sign, 5> kSigns = {
     [](const CallerPath& now, const CallerPath& old) { return now == old; },
     [](const CallerPath& now, const CallerPath& old) { return now.count == old.count && has_same_functions(now, old); },
-    has_same_functions,
+    // A new caller can hide behind a tail call. Far larger blocks give it away.
+    [](const CallerPath& now, const CallerPath& old) {
+      constexpr uint64_t kFarLarger = 16;
+      const bool is_alike = now.count <= old.count || old.bytes == 0 || now.bytes / now.count / kFarLarger <= old.bytes;
+      return is_alike && has_same_functions(now, old);
+    },
     [](const CallerPath& now, const CallerPath& old) {
       return now.count <= old.count && differ_only_in_length(now.functions, old.functions) &&
              differ_only_in_length(now.against, old.against);

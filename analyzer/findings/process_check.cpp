@@ -24,8 +24,9 @@ void add_analysis_gaps(const rules::Session& session, ProcessSummary& summary) {
   }
   const model::Omissions omissions = session.model().omissions();
   for (const auto& [reason, count] : omissions.counts()) {
-    summary.remarks.push_back("gap: " + model::describe(reason, count));
-    summary.is_complete = false;
+    const bool is_gap = model::makes_trace_incomplete(reason);
+    summary.remarks.push_back((is_gap ? "gap: " : "") + model::describe(reason, count));
+    summary.is_complete = summary.is_complete && !is_gap;
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -36,6 +37,7 @@ void add_rank(const trace::Definitions& definitions, ProcessSummary& process) {
   if (rank) {
     process.rank = std::to_string(*rank);
     process.world_size = trace::parse_world_size(definitions.property(trace::kWorldSizeProperty), *rank).value_or(0);
+    process.job = definitions.number_property(trace::kJobProperty);
   }
   // Earlier releases recorded the rank without checking it.
   const std::string_view ignored =
@@ -45,12 +47,22 @@ void add_rank(const trace::Definitions& definitions, ProcessSummary& process) {
 }
 
 void note_missing_ranks(Summary& summary) {
-  // Jobs are told apart by their size alone, since a program may change its launcher's other variables in some ranks.
-  std::map<uint32_t, std::set<uint32_t>> ranks_by_size;
+  std::map<uint32_t, std::map<uint64_t, std::set<uint32_t>>> by_size_and_job;
   for (const ProcessSummary& process : summary.processes) {
-    if (process.world_size != 0) ranks_by_size[process.world_size].insert(*trace::parse_rank(process.rank));
+    if (process.world_size != 0)
+      by_size_and_job[process.world_size][process.job].insert(*trace::parse_rank(process.rank));
   }
-  for (const auto& [size, ranks] : ranks_by_size) {
+  std::set<std::pair<uint32_t, std::set<uint32_t>>> jobs;
+  for (auto& [size, by_job] : by_size_and_job) {
+    // A program may change its launcher's variables in some ranks. They tell jobs apart only if some job shows, by
+    // being whole, that they stay the same.
+    const bool are_apart =
+        std::ranges::any_of(by_job, [all = size](const auto& job) { return job.second.size() == all; });
+    std::set<uint32_t> together;
+    for (auto& [job, ranks] : by_job) are_apart ? void(jobs.emplace(size, ranks)) : together.merge(ranks);
+    if (!are_apart) jobs.emplace(size, together);
+  }
+  for (const auto& [size, ranks] : jobs) {
     if (ranks.size() == size) continue;
     const bool is_one = ranks.size() + 1 == size;
     summary.is_complete = false;

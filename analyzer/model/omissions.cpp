@@ -27,6 +27,11 @@ std::string reason_text(Omission reason) {
     case Omission::kTooManyStreams:
       return "work waited for more than " + std::to_string(Ordering::kMaxClockSize) +
              " unfinished streams or graph branches, so races with the oldest were not checked";
+    case Omission::kHostNode:
+      return "races with the work before a graph's host function may be missed, since that can tell any thread to go "
+             "on";
+    case Omission::kUnseenSignal:
+      return "races around writes of and waits for values or semaphores may be missed, since those can order anything";
   }
   return {};
 }

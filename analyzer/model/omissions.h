@@ -1,4 +1,4 @@
-// What the model knows that it could not follow. Each omission can hide a bug, so it makes the trace incomplete.
+// What the model knows that it could not follow. Each omission can hide a bug, so the summary names it.
 #pragma once
 
 #include <cstdint>
@@ -22,7 +22,12 @@ enum class Omission : uint8_t {
   // Counted for each use, and for each stream.
   kForgottenObject,
   kTooManyStreams,
+  // Nothing is missing from the trace here. The program can synchronize in a way that no call shows.
+  kHostNode,
+  kUnseenSignal,
 };
+
+inline bool makes_trace_incomplete(Omission reason) { return reason < Omission::kHostNode; }
 
 class Omissions {
  public:

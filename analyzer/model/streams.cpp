@@ -56,7 +56,10 @@ const Clock* Streams::clock_of(ObjectId stream_or_event) const {
   return event == events_.end() ? nullptr : &event->second;
 }
 
-void Streams::record(const Object& event, const Clock& clock) { events_[event.id] = clock; }
+void Streams::record(const Object& event, const Clock& clock, uint64_t time) {
+  events_[event.id] = clock;
+  recorded_at_[event.id] = time;
+}
 
 void Streams::wait(Queue& queue, const Object* event, const Site& site) {
   if (event == nullptr || event->is_shared) return wait_unseen(queue);
@@ -79,7 +82,9 @@ void Streams::mark_idle(Context& context) {
   for (const ObjectId green : std::exchange(context.busy_greens, {})) mark_idle(contexts_.at(green));
 }
 
-void Streams::record_context(const Object& event, ObjectId context) { record(event, work_of(contexts_[context])); }
+void Streams::record_context(const Object& event, ObjectId context, uint64_t time) {
+  record(event, work_of(contexts_[context]), time);
+}
 
 void Streams::wait_context(ObjectId context, const Object* event, const Site& site) {
   Queue waiting = ordering_.new_queue();
@@ -89,7 +94,10 @@ void Streams::wait_context(ObjectId context, const Object* event, const Site& si
 }
 
 void Streams::host_waited(const Object& object, const Step& step) {
-  if (object.is_shared) return ordering_.complete_all(step.site);
+  // A live check reads a long wait late. If the event has been recorded again meanwhile, what it stood for is gone.
+  const auto recorded = recorded_at_.find(object.id);
+  const bool is_overtaken = recorded != recorded_at_.end() && recorded->second > step.call->enter && !step.node;
+  if (object.is_shared || is_overtaken) return ordering_.complete_all(step.site);
   const Clock* clock = object.kind() == Kind::kStream ? &enter(object, step.site).clock : clock_of(object.id);
   if (clock != nullptr)
     ordering_.complete(*clock, step.call->count > 1 ? step.call->enter : step.call->exit, step.site);
@@ -107,7 +115,7 @@ void Streams::host_waited_for_context(ObjectId id, const Site& site, uint64_t un
 
 void Streams::expect_host_function(uint64_t token, const Clock& clock, const Site& site) {
   const bool is_full = host_functions_.size() == kMaxAwaitedHostFunctions;
-  if (token != 0 && is_full) omissions_.add(Omission::kTooManyWaits);
+  if (token == 0 || is_full) omissions_.add(token == 0 ? Omission::kHostNode : Omission::kTooManyWaits);
   // With no record of its start, it may tell the program at any time that the work before it is done.
   if (token == 0 || is_full) return ordering_.complete(clock, site.time, site);
   host_functions_[token] = {clock, site};
@@ -120,6 +128,7 @@ void Streams::host_function_started(uint64_t token, uint64_t time) {
 
 void Streams::forget(const Object& object) {
   if (object.kind() == Kind::kEvent || object.kind() == Kind::kMemory) events_.erase(object.id);
+  if (object.kind() == Kind::kEvent) recorded_at_.erase(object.id);
   // A green context's entry stays, since its primary context may yet wait for its work.
   if (object.kind() == Kind::kContext) contexts_.erase(object.id);
   const auto stream = object.kind() == Kind::kStream ? streams_.extract(object.id) : decltype(streams_)::node_type{};

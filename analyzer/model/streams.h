@@ -23,12 +23,12 @@ class Streams {
   // The stream's queue, after the waits that the legacy default stream implies.
   Queue& enter(const Object& stream, const Site& site);
 
-  void record(const Object& event, const Clock& clock);
+  void record(const Object& event, const Clock& clock, uint64_t time);
   void wait(Queue& queue, const Object* event, const Site& site);
   // A kernel can tell the host how far it has come through any block that the host can read.
   void add_flag_setter(const Object& block, const Clock& clock) { ordering_.join(events_[block.id], clock); }
   void wait_unseen(Queue& queue);
-  void record_context(const Object& event, ObjectId context);
+  void record_context(const Object& event, ObjectId context, uint64_t time);
   void wait_context(ObjectId context, const Object* event, const Site& site);
   // The queue's latest work follows all earlier work of the context.
   void follow_context(Queue& queue, ObjectId context) { ordering_.join(queue.clock, work_of(contexts_[context])); }
@@ -76,6 +76,7 @@ class Streams {
   std::unordered_map<ObjectId, Context> contexts_;
   std::unordered_map<ObjectId, Stream> streams_;
   std::unordered_map<ObjectId, Clock> events_;  // and blocks that may hold flags
+  std::unordered_map<ObjectId, uint64_t> recorded_at_;
   std::map<uint64_t, std::pair<Clock, Site>> host_functions_;
   std::vector<Spin> spins_;
 };

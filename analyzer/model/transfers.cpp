@@ -50,6 +50,10 @@ void Model::order_across_contexts(const Step& step, const Transfer& transfer) {
   std::set<int> devices;
   const auto add_end = [&](const Object& end) {
     if (end.device != kNoDevice) devices.insert(end.device);
+    // Imported memory may be on any device.
+    if (end.device == kNoDevice && end.context == ObjectId::kNone && !end.is_managed_memory()) {
+      for (const ObjectId context : contexts_) owners.insert(context), devices.insert(objects_.get(context)->device);
+    }
     // Pools and mappings belong to a device, but to no context.
     const auto primary = end.device == step.device() ? primary_contexts_.end() : primary_contexts_.find(end.device);
     owners.insert(end.context == ObjectId::kNone && primary != primary_contexts_.end() ? primary->second : end.context);

@@ -38,7 +38,7 @@ void Model::apply_ordering(const Step& step) {
     const Object* event = event_named(record->event, step);
     if (event == nullptr || !event->is_alive()) return;
     graphs_.recorded_outside_capture(*event);
-    return streams_.record_context(*event, work_context_of(resolve_context(*record->context, step)));
+    return streams_.record_context(*event, work_context_of(resolve_context(*record->context, step)), step.call->enter);
   }
   if (step.queue == nullptr) return;
 
@@ -52,6 +52,7 @@ void Model::apply_ordering(const Step& step) {
     if (launch->end_event != 0) record_event(launch->end_event, step, clock);
     return;
   }
+  if (signals_unseen(step) || step.as<WaitUnseen>() != nullptr) omissions_.add(Omission::kUnseenSignal);
   if (signals_unseen(step) && !ordering().is_blind(clock))
     streams_.ordering().complete(clock, step.site.time, step.site);
   if (record != nullptr) record_event(record->event, step, clock);
@@ -69,7 +70,7 @@ void Model::record_event(uint64_t handle, const Step& step, const Clock& clock) 
   // Another process may wait for it, and then tell this one.
   if (event->is_shared && !ordering().is_blind(clock)) streams_.ordering().complete(clock, step.site.time, step.site);
   graphs_.recorded_outside_capture(*event);
-  streams_.record(*event, clock);
+  streams_.record(*event, clock, step.call->enter);
 }
 
 void Model::synchronize(const Step& step, const decode::Synchronize& wait) {

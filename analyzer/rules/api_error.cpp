@@ -130,6 +130,7 @@ class ApiError : public Rule {
 
   void inspect(const Step& step) override {
     retries_.follow(step);
+    if (step.call->succeeded() && is_work(step)) last_work_ = step.site.index;
     has_faulted_ = has_faulted_ || (step.is_refused() && is_sticky(step.call->result));
     if (!step.is_refused() || passes_on_refusal(step) || is_explained(step) || is_status(step)) return;
     const ObservationId id = report(step, step.call->result, [&](Observation& observation) {
@@ -145,7 +146,7 @@ class ApiError : public Rule {
     // A library may well expect the failure, and the user cannot see whether it does.
     if (circumstances.caller_of(observation.site).party != Party::kUser) observation.at_most(Severity::kWarning);
     auto& failed = observation.claim.facts.as<FailedCall>();
-    const bool may_end_well = circumstances.ended_well || circumstances.is_interim;
+    const bool may_end_well = circumstances.went_on_well(last_work_ > observation.site.index);
     failed.is_done_without = failed.is_out_of_memory && failed.requested_bytes && may_end_well && !has_faulted_;
     if (failed.is_done_without) observation.at_most(Severity::kNote);
   }
@@ -180,6 +181,7 @@ class ApiError : public Rule {
 
   Retries retries_{reporter};
   bool has_faulted_ = false;
+  uint64_t last_work_ = 0;
   std::map<uint32_t, uint64_t> last_refusals_;  // their times, by thread
 };
 

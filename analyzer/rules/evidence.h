@@ -28,4 +28,9 @@ bool may_be_housekeeping(const model::Model& model, const Step& step);
 
 bool is_sticky(uint32_t result);
 
+inline bool is_work(const model::Step& step) {
+  return step.as<decode::Launch>() != nullptr || step.as<decode::LaunchGraph>() != nullptr ||
+         step.as<decode::Transfer>() != nullptr;
+}
+
 }  // namespace cuvet::rules

@@ -46,6 +46,7 @@ class Growth : public Rule {
     if (!series.first.created) series.first = object;
     has_news_ = true;
     series.bytes += object.size;
+    series.most_bytes = std::max(series.most_bytes, series.bytes);
     if (++series.live <= series.peak) return;
     series.peak = series.live, series.peak_bytes = series.bytes;
     abandoned_.note_peak(object);
@@ -62,11 +63,15 @@ class Growth : public Rule {
     for (auto& [key, series] : series_) {
       // The line that happened to enlarge a pool is not the one to blame.
       if (pieces_.is_for_followed_pool(series.first)) continue;
-      if (series.peak < kLeastRisingParts) continue;
-      const bool rises = keeps_rising(caught_up(series)) && is_much(series, series.samples.front());
-      if (!rises && !(is_kept(series) && abandoned_.are_abandoned(key) && is_much(series, 0))) continue;
+      const bool are_many = caught_up(series).peak >= kLeastRisingParts;
+      const bool rises =
+          are_many && keeps_rising(series, &Sample::live) && is_much(series, series.samples.front().live);
+      const bool piles_up =
+          rises || (are_many && is_kept(series) && abandoned_.are_abandoned(key) && is_much(series, 0));
+      if (!piles_up && !keeps_swelling(series)) continue;
       Observation observation =
-          observed(series.first.created, PiledUp{Thing(series.first), series.peak, series.peak_bytes, rises});
+          observed(series.first.created,
+                   PiledUp{Thing(series.first), series.peak, piles_up ? series.peak_bytes : series.bytes, rises});
       observation.claim.subject = noun_of(series.first);
       observation.may_be_housekeeping = may_be_runtimes_own(model, series.first);
       observation.needs_whole_trace = true;
@@ -81,13 +86,18 @@ class Growth : public Rule {
   }
 
  private:
+  struct Sample {
+    uint64_t live;
+    uint64_t bytes;
+  };
   struct Series {
     Object first;
     uint64_t live = 0;
     uint64_t bytes = 0;
     uint64_t peak = 0;
     uint64_t peak_bytes = 0;
-    std::vector<uint64_t> samples;  // `live` at each interval; filled in only when it is about to change
+    uint64_t most_bytes = 0;
+    std::vector<Sample> samples;  // at each interval; filled in only when the series is about to change
   };
 
   // A wait with nothing new to wait for is how an idle server checks on its GPU.
@@ -104,7 +114,7 @@ class Growth : public Rule {
   }
 
   Series& caught_up(Series& series) const {
-    series.samples.resize(sample_count_, series.live);
+    series.samples.resize(sample_count_, {series.live, series.bytes});
     return series;
   }
 
@@ -118,15 +128,21 @@ class Growth : public Rule {
   }
 
   // It never falls, rises in most parts of the run, and has not levelled off near the end.
-  static bool keeps_rising(const Series& series) {
+  static bool keeps_rising(const Series& series, uint64_t Sample::* measure) {
     if (series.samples.size() < 2 * kParts) return false;
-    const auto at = [&](size_t part) { return series.samples[part * series.samples.size() / kParts]; };
+    const auto at = [&](size_t part) { return series.samples[part * series.samples.size() / kParts].*measure; };
     size_t rising = 0;
     for (size_t part = 1; part < kParts; ++part) {
       if (at(part) < at(part - 1)) return false;
       rising += at(part) > at(part - 1) ? 1 : 0;
     }
     return rising >= kLeastRisingParts && at(kParts - 1) > at(kParts - 2);
+  }
+
+  // A buffer that is replaced by ever larger ones grows although the count stays.
+  static bool keeps_swelling(const Series& series) {
+    return keeps_rising(series, &Sample::bytes) && series.bytes > series.most_bytes / 2 &&
+           series.bytes >= series.samples.front().bytes + kLeastGrownBytes;
   }
 
   static bool is_kept(const Series& series) { return series.live > series.peak / 2; }

@@ -1,6 +1,7 @@
 // See docs/rules/out-of-memory.md.
 #include <algorithm>
 
+#include "analyzer/rules/evidence.h"
 #include "analyzer/rules/holders.h"
 #include "analyzer/rules/piece_rule.h"
 
@@ -41,7 +42,7 @@ struct RanOutOfMemory {
                                           size_text(stock.reserved_free), size_text(stock.largest_gap)));
     }
     if (is_own_limit) words.details.emplace_back("the allocator reached its own limit, and did not ask the driver");
-    if (ended_well) words.details.emplace_back("the program went on without this memory and exited with status 0");
+    if (ended_well) words.details.emplace_back("the program went on without this memory");
     words.names_devices = true;
     return words;
   }
@@ -69,7 +70,9 @@ class OutOfMemory : public PieceRule {
 
   void inspect(const Step& step) override {
     holders_.follow(step);
-    if (step.call->succeeded() && !step.node && request_of(step)) recover();
+    if (!step.call->succeeded() || step.node) return;
+    if (request_of(step)) recover();
+    if (failure_ && is_work(step)) failure_->has_worked_since = true;
   }
 
   void after_refusal(const Step& step) override {
@@ -104,7 +107,7 @@ class OutOfMemory : public PieceRule {
     RanOutOfMemory facts = failure_->facts;
     const std::vector<Holding> lines = by_line(std::move(failure_->holdings), circumstances);
     for (const Holding& line : lines) facts.growing_bytes += line.steps != 0 ? line.bytes : 0;
-    facts.ended_well = circumstances.ended_well;
+    facts.ended_well = circumstances.went_on_well(failure_->has_worked_since);
     const bool is_leak = facts.growing_bytes > facts.stock.in_use / 4;
     // A program that only tried, and did without, is left to the note about the failed call.
     if (facts.ended_well && !is_leak) return;
@@ -128,6 +131,7 @@ class OutOfMemory : public PieceRule {
     Site site;
     RanOutOfMemory facts;
     std::vector<Holding> holdings;
+    bool has_worked_since = false;
   };
 
   static bool is_device_kind(MemoryKind kind) {

@@ -88,8 +88,10 @@ void SharedBlocks::ended(const Object& object) {
   reporter.publish(handle, {object.death->site});
 }
 
-// A mapping that is never closed lasts at least until the process's last call.
+// A mapping that is never closed lasts as long as its process.
 void SharedBlocks::finish() {
+  for (const char* property : {trace::kExitTimeProperty, trace::kLastSeenProperty})
+    last_time_ = std::max(last_time_, model.definitions().number_property(property));
   for (const auto& [id, opened] : opened_)
     reporter.publish(*opened.handles.begin(), {opened.site, last_time_, {}, true});
 }

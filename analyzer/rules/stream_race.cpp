@@ -64,7 +64,10 @@ struct Raced {
   Site earlier_origin, later_origin;       // the calls that hold the work's arguments; not used once graded
 
   [[nodiscard]] std::string earlier_place() const {
-    return is_in_one_graph ? "another branch of the graph" : stream_text(earlier.stream.value_or(model::StreamName{}));
+    if (is_in_one_graph) return "another branch of the graph";
+    // Only default streams can have the same name.
+    const std::string place = stream_text(earlier.stream.value_or(model::StreamName{}));
+    return place == later_place() ? place + " of another context" : place;
   }
   [[nodiscard]] std::string later_place() const {
     return is_in_one_graph ? "one branch" : later.stream ? stream_text(*later.stream) : "the host";

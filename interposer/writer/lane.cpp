@@ -4,6 +4,7 @@
 #include <bit>
 #include <optional>
 
+#include "interposer/support/settings.h"
 #include "interposer/support/x86_64_vectors.h"
 
 namespace cuvet::interposer {
@@ -31,7 +32,10 @@ bool Lane::next_chunk(size_t record_size, const Lock* held) {
   const Lock& lock = held != nullptr ? *held : own.emplace();
   const bool is_first = chunk_ == &no_chunk_;
   const size_t needed = sizeof(trace::ChunkHeader) + record_size + kContinuedSize;
-  const size_t share = std::clamp(std::bit_floor(kSizeOfAllChunks / file_->lanes(lock)), kLeastShare, kUsualChunkSize);
+  const size_t lanes = file_->lanes(lock);
+  // A live check cannot give back a lane's latest chunk, so all of those together must leave room under the limit.
+  const size_t share = std::min(std::clamp(std::bit_floor(kSizeOfAllChunks / lanes), kLeastShare, kUsualChunkSize),
+                                std::max(std::bit_floor(settings().max_trace_size / 8 / lanes), kFirstChunkSize));
   const size_t usual = is_first ? kFirstChunkSize : std::min(2 * size_t{chunk_->size}, share);
   const size_t size = std::max(usual, (needed + trace::kBlockSize - 1) / trace::kBlockSize * trace::kBlockSize);
   const uint32_t sequence = is_first ? 0 : sequence_ + 1;

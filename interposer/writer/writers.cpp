@@ -27,6 +27,15 @@ std::string_view read_small_file(const char* path, std::span<char> buffer) {
   return {buffer.data(), size < 0 ? 0 : static_cast<size_t>(size)};
 }
 
+uint64_t hash_of_job(const trace::Launcher& launcher) {
+  uint64_t hash = 0;
+  for (const char* name : launcher.job) {
+    const char* value = name == nullptr ? nullptr : std::getenv(name);
+    if (value != nullptr) hash = mix(hash, hash_bytes(value, std::strlen(value)));
+  }
+  return hash;
+}
+
 [[gnu::noinline]] void describe_process(const Lock& lock, ProcessWriter& process, const char* host) {
   Definitions& definitions = process.definitions;
   const auto number = [&](const char* key, uint64_t value) {
@@ -56,7 +65,10 @@ std::string_view read_small_file(const char* path, std::span<char> buffer) {
   definitions.property(lock, "stat", read_small_file("/proc/self/stat", buffer));
   const trace::PlaceInJob place = trace::own_place_in_job();
   if (place.launcher != nullptr) number(trace::kRankProperty, place.rank);
-  if (place.size != 0) number(trace::kWorldSizeProperty, place.size);
+  if (place.size != 0) {
+    number(trace::kWorldSizeProperty, place.size);
+    number(trace::kJobProperty, hash_of_job(*place.launcher));
+  }
   if (place.ignored != nullptr) definitions.property(lock, trace::kIgnoredVariableProperty, place.ignored);
   variable("visible_devices", "CUDA_VISIBLE_DEVICES");
   variable("no_pools", "PYTORCH_NO_CUDA_MEMORY_CACHING");
@@ -87,6 +99,7 @@ void ProcessWriter::write_exit(const Lock& lock, uint8_t status) {
   // The child of a vfork shares this state with its parent.
   if (pid != getpid()) return;
   definitions.property(lock, trace::kExitStatusProperty, (ShortText() << uint64_t{status}).view());
+  definitions.property(lock, trace::kExitTimeProperty, (ShortText() << clock.now()).view());
   file.set_ending(trace::Ending::kExit);
 }
 

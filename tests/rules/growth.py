@@ -119,6 +119,23 @@ def large_blocks_that_level_off():
 
 
 @scenario()
+def a_sweep_over_sizes():
+    run_steps(40, lambda number: cu.MemFree(alloc((number + 1) * 16 * MIB)))
+
+
+@scenario(says=["to 1 block of device memory (640 MiB)"], dies=True)
+def a_block_that_is_replaced_by_ever_larger_ones():
+    blocks = [alloc()]
+
+    def step(number):
+        cu.MemFree(blocks.pop())
+        blocks.append(alloc((number + 1) * 16 * MIB))  # expect: warning growth
+
+    run_steps(40, step)
+    os._exit(0)
+
+
+@scenario()
 def too_few():
     run_steps(50, lambda _: event())
 

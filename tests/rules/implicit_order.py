@@ -7,6 +7,7 @@ from driver import (
     OUT,
     PAGE,
     PER_THREAD,
+    access,
     alloc,
     array,
     as_library,
@@ -37,6 +38,20 @@ COPIES_BETWEEN_DEVICES = {
     "unified": lambda to, source, contexts: cu.Memcpy(to, source, 64),
     "plain": lambda to, source, contexts: cu.MemcpyDtoD(to, source, 64),
 }
+
+
+@scenario(devices=2)
+def imported_memory_may_be_on_the_other_device():
+    exportable = cu.MemCreate(OUT, PAGE, struct.pack("4i", 1, 1, 1, 0).ljust(32, b"\0"), 0)
+    imported = cu.MemImportFromShareableHandle(OUT, cu.MemExportToShareableHandle(OUT, exportable, 1, 0), 1)
+    source = cu.MemAddressReserve(OUT, PAGE, 0, 0, 0)
+    cu.MemMap(source, PAGE, 0, imported, 0)
+    cu.MemSetAccess(source, PAGE, access(0) + access(1), 2)
+    launch("write", source)
+    use_device(1)
+    target = alloc()
+    launch("write", target)
+    cu.Memcpy(target, source, 64)
 
 
 @scenario(devices=2, cases=COPIES_BETWEEN_DEVICES)

@@ -1,5 +1,6 @@
 """Scenarios for out-of-memory."""
 
+import os
 import sys
 
 from driver import MIB, OUT, alloc, as_library, attempt, launch
@@ -27,6 +28,14 @@ def a_pool_refuses_for_want_of_a_gap(case):
         pool.empty(address, MIB // 2)
     pool.refuse(MIB)  # expect: error out-of-memory
     sys.exit(1)
+
+
+@scenario(dies=True, notes=["api-error"])
+def a_worker_does_without_and_leaves_by_exit():
+    block = alloc()
+    attempt.MemAlloc(OUT, 1 << 42)
+    launch("write", block)
+    os._exit(0)
 
 
 def leak_until_refused():
@@ -59,7 +68,7 @@ def one_pass_through_many_layers_is_no_leak():
     sys.exit(1)
 
 
-@scenario(says=["exited with status 0"])
+@scenario(says=["went on without this memory"])
 def a_leak_ends_the_work_early():
     leak_until_refused().refuse(2 * MIB)  # expect: warning out-of-memory
 

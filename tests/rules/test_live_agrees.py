@@ -6,7 +6,7 @@ import pytest
 import test_random_lifetimes as lifetimes
 import test_random_races as races
 from generated import Program, seeds
-from harness import BUILD, PROGRAMS, check, devices_asked_by, options_asked_by, run
+from harness import BUILD, PROGRAMS, check, devices_asked_by, options_asked_by, run, run_script
 from test_samples import SOURCES
 
 
@@ -62,3 +62,18 @@ def test_threads_and_spins(command, tmp_path):
     result = run(tmp_path, PROGRAMS / command[0], *command[1:], options=["--live"])
     assert result.summary["complete"]
     assert_agrees(result)
+
+
+def test_an_event_that_is_recorded_again_during_a_long_wait(tmp_path):
+    body = """
+import threading, time
+block, first, second, done = alloc(), stream(), stream(), event()
+cu.LaunchHostFunc(first, host_function(lambda: time.sleep(3)), None)
+launch("write", block, on=first)
+cu.EventRecord(done, first)
+threading.Timer(0.3, lambda: cu.EventRecord(done, second)).start()
+cu.EventSynchronize(done)
+launch("write", block, on=second)
+"""
+    result = run_script(tmp_path, body, "--live", "--leaks", "none")
+    assert (result.status, result.findings) == (0, []), result.stderr

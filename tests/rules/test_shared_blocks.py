@@ -34,6 +34,7 @@ for step in STEPS:
         ("oFcX", True),
         ("oocFcX", True),
         ("oFsX", True),
+        ("oFX", True),
         ("ocFsX", False),
         ("oOcFX", False),
         ("oXF", False),
