@@ -27,7 +27,8 @@ add_library(cuvet_kernels STATIC
   ptx/opcodes.cpp
   signature.cpp
   slicer.cpp
-  storage.cpp)
+  storage.cpp
+  unused_bytes.cpp)
 target_link_libraries(cuvet_kernels PRIVATE system::zstd system::lz4)
 
 # The form of the C++ runtime's demangler that can be stopped when its output explodes is only in the static

@@ -97,6 +97,18 @@ Operand Builder::load(Space space, Operand address, Type type) {
   return compute(Op::kLoad, type, address, {}, {}, static_cast<uint8_t>(space));
 }
 
+Operand Builder::load_lane(Space space, Operand address, uint32_t offset, Type type) {
+  const Operand value = load(space, add(address, constant(offset)), type);
+  const auto instruction = static_cast<uint32_t>(program_.instructions.size() - 1);
+  if (latest_read_) notes_.lanes.push_back({instruction, *latest_read_, offset, type.bits / 8U});
+  return value;
+}
+
+void Builder::use(Operand value, uint64_t bits) {
+  if (!value.is_constant())
+    notes_.uses.push_back({static_cast<uint32_t>(program_.instructions.size()), value.index(), bits});
+}
+
 Operand Builder::compare(std::string_view name, Operand a, Operand b, Type type) {
   std::string lower(name);
   for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
@@ -133,7 +145,7 @@ Operand Builder::look_up(uint8_t table, std::array<Operand, 3> in, Type type) {
 }
 
 Operand Builder::permute(Operand a, Operand b, Operand selectors) {
-  if (!known(selectors)) return mix(a, b);
+  if (!known(selectors)) return use(selectors), mix(a, b);
   const auto selector = [bits = *known(selectors)](uint32_t byte) { return (bits >> 4 * byte) & 15; };
   Operand result;
   for (uint32_t byte = 0, length = 1; byte < 4; byte += length) {
@@ -161,6 +173,7 @@ void Builder::store(Space space, Operand address, Operand value, Type type, Oper
 }
 
 void Builder::touch(Kind kind, Operand address, Operand size, Operand condition) {
+  if (kind == Kind::kRead && known(size) && known(condition) != 0) latest_read_ = program_.instructions.size();
   append({Op::kTouch, kU64, static_cast<uint8_t>(kind), 0, {address, size, condition}});
 }
 
@@ -188,10 +201,13 @@ void Builder::branch(Operand condition, Label label) {
 }
 
 Program Builder::finish() && {
+  // Uses are noted on the instruction that follows them, so the last ones need one too.
+  append({.op = Op::kBranch, .result = kExit, .in = {Operand{}, Operand{}, constant(1)}});
   place(kExit);
   for (Instruction& instruction : program_.instructions) {
     if (instruction.op == Op::kBranch) instruction.result = labels_[instruction.result];
   }
+  drop_unused_bytes(program_, notes_);
   return std::move(program_);
 }
 

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "analyzer/kernels/program.h"
+#include "analyzer/kernels/unused_bytes.h"
 
 namespace cuvet::kernels {
 
@@ -18,7 +19,7 @@ class Builder {
   explicit Builder(uint32_t own_registers);
 
   // Intermediate results last only until this is called.
-  void start_statement() { next_temporary_ = own_registers_; }
+  void start_statement() { next_temporary_ = own_registers_, latest_read_.reset(); }
 
   Operand constant(uint64_t value);
   [[nodiscard]] std::optional<uint64_t> known(Operand operand) const;
@@ -61,6 +62,10 @@ class Builder {
   void assign(uint32_t to, Operand from);
   void store(Space space, Operand address, Operand value, Type type, Operand condition);
   void touch(Kind kind, Operand address, Operand size, Operand condition);
+  // Loads one element of what the latest touch reads, if it is plain. Bytes that no use reaches are not read.
+  Operand load_lane(Space space, Operand address, uint32_t offset, Type type);
+  // Says that these bits go into something that the small form does not show.
+  void use(Operand value, uint64_t bits = ~0ULL);
   // A tensor map begins with the address of its data. Which of the data a copy touches is not worked out.
   void touch_through_map(Kind kind, Operand map, Operand condition);
   // A call into code that is not there. It may touch anything, change the stack, and never return.
@@ -83,6 +88,8 @@ class Builder {
   std::unordered_map<uint64_t, uint32_t> constant_numbers_{{0, 0}};
   std::unordered_map<std::string, uint32_t> symbol_numbers_;
   std::vector<uint32_t> labels_{0};
+  std::optional<uint32_t> latest_read_;  // in the present statement
+  ValueNotes notes_;
 };
 
 // What a call to one of the driver's own device functions does.

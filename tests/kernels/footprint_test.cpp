@@ -48,6 +48,14 @@ TEST(Footprint, UnknownAddressesKeepTheirBases) {
   EXPECT_EQ(run("st.u8 [%c], 0;", {kA}), "...");
 }
 
+TEST(Footprint, LanesThatAreNeverUsedAreNotRead) {
+  const std::string load = "L: ld.global.v4.u32 {%r0, %r1, %r2, %r3}, [%a]; sin.approx.f32 %r4, %r0;";
+  EXPECT_EQ(run(load + "st.shared.u8 [%r1], %r3;"), "r0+0:8 r0+12:1");
+  EXPECT_EQ(run(load + "mov.u32 %r1, 0; sin.approx.f32 %r4, %r1;"), "r0+0:4");
+  EXPECT_EQ(run(load + "@%p0 mov.u32 %r1, 0; sin.approx.f32 %r4, %r1;"), "r0+0:8");
+  EXPECT_EQ(run("M: sin.approx.f32 %r4, %r1;" + load + "@%p0 bra M;"), "r0+0:8 r0+0:8?");
+}
+
 TEST(Footprint, SharedMemoryIsNoTouch) {
   EXPECT_EQ(run(".shared .b8 tile[8]; st.shared.u8 [tile], 0; cvta.shared.u64 %rd0, tile; st.u8 [%rd0+1], 0;"), "");
 }

@@ -44,7 +44,7 @@ class Thread:
         return range(self.i, n, self.launch.grid[0] * self.launch.block[0])
 
 
-SIZES = {"vectors": (16, 16), "bytes": (1, 2)}
+SIZES = {"vectors": (16, 16), "bytes": (1, 2), "three_of_four_bytes": (4, 1), "bytes_to_floats": (4, 1)}
 # Each gives the indices in `out` that are written and those in `in` that are read, or something false for neither.
 MODELS = {
     "guarded": lambda t, n, a, b: t.i < n and ([t.i], [t.i]),
@@ -66,6 +66,10 @@ MODELS = {
     ),
     "vectors": lambda t, n, a, b: t.i < n // 4 and ([t.i], [t.i]),
     "bytes": lambda t, n, a, b: t.i < n and ([t.i], [t.i]),
+    "three_of_four_words": lambda t, n, a, b: ([t.x], range(4 * t.x, 4 * t.x + 3)),
+    "three_of_four_bytes": lambda t, n, a, b: ([t.x], [4 * t.x, 4 * t.x + 1, 4 * t.x + 3]),
+    "bytes_to_floats": lambda t, n, a, b: ([t.x], range(4 * t.x, 4 * t.x + 3)),
+    "every_lane_differently": lambda t, n, a, b: ([t.x], range(4 * t.x, 4 * t.x + 4)),
     "clamped": lambda t, n, a, b: t.i < n and ([t.i], [max(t.i - 1, 0), min(t.i + 1, n - 1)]),
     "warp_leaders": lambda t, n, a, b: t.x % 32 == 0 and ([t.i // 32], []),
     "block_sums": lambda t, n, a, b: ([t.block], [t.i] if t.i < n else []),
@@ -98,6 +102,10 @@ LAUNCHES = [
     Launch("nested_loops", 31, 500, 512),
     Launch("vectors", 403),
     Launch("bytes", 131),
+    Launch("three_of_four_words"),
+    Launch("three_of_four_bytes"),
+    Launch("bytes_to_floats"),
+    Launch("every_lane_differently"),
     Launch("clamped", 150),
     Launch("warp_leaders"),
     Launch("block_sums", 150),

@@ -91,6 +91,29 @@ KERNEL(bytes) {
   if (i < n) reinterpret_cast<char*>(out)[i] = static_cast<char>(reinterpret_cast<const short*>(in)[i]);
 }
 
+KERNEL(three_of_four_words) {
+  const float4 point = reinterpret_cast<const float4*>(in)[threadIdx.x];
+  reinterpret_cast<float*>(out)[threadIdx.x] = point.x * point.y + point.z;
+}
+
+KERNEL(three_of_four_bytes) {
+  const uchar4 pixel = reinterpret_cast<const uchar4*>(in)[threadIdx.x];
+  out[threadIdx.x] = pixel.x + pixel.y + pixel.w;
+}
+
+KERNEL(bytes_to_floats) {
+  const uchar4 pixel = reinterpret_cast<const uchar4*>(in)[threadIdx.x];
+  reinterpret_cast<float*>(out)[threadIdx.x] = 0.3F * pixel.x + 0.6F * pixel.y + 0.1F * pixel.z;
+}
+
+KERNEL(every_lane_differently) {
+  __shared__ int staged[256];
+  const int4 item = reinterpret_cast<const int4*>(in)[threadIdx.x];
+  staged[item.x % 251U] = 1;
+  __syncthreads();
+  out[threadIdx.x] = __shfl_sync(~0U, staged[threadIdx.x], item.y) + static_cast<int>(__hiloint2double(item.w, item.z));
+}
+
 KERNEL(clamped) {
   const int i = thread_index();
   if (i < n) out[i] = in[max(i - 1, 0)] + in[min(i + 1, n - 1)];

@@ -120,7 +120,10 @@ class Lifter {
       if (const auto label = labels_.find(index); label != labels_.end())
         out_.place(label->second), registers_.forget_guards();
       registers_.begin(lines_[index], index * kInstructionBytes);
-      if (!lift_control(index, copy)) lift_plain(index);
+      if (!lift_control(index, copy)) {
+        lift_plain(index);
+        note_uses(lines_[index], registers_, out_);
+      }
       registers_.end();
     }
     out_.branch(out_.constant(1), Builder::kExit);
@@ -181,6 +184,7 @@ class Lifter {
       arguments = out_.mix(arguments, registers_.read(number));
       registers_.write(number, out_.data());
     }
+    out_.use(arguments);
     if (callee == Callee::kUnknown) out_.call_unknown(arguments, condition);
   }
 

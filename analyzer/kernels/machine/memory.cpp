@@ -75,8 +75,7 @@ class MemoryLifter {
   void for_each_word(const std::vector<Term>& groups, Use use) {
     const uint32_t each = size_ == 32 ? 4 : words();
     require(groups.size() * each >= words());
-    for (uint32_t word = 0; word < words(); ++word)
-      use(groups[word / each], word % each, out_.constant(uint64_t{word} * 4));
+    for (uint32_t word = 0; word < words(); ++word) use(groups[word / each], word % each, word * 4);
   }
 
   void give_unknown_flags() {
@@ -110,9 +109,9 @@ class MemoryLifter {
     const bool is_signal = line_.has("STRONG") || line_.has("MMIO");
     if (space() != Space::kStack)
       out_.touch(is_signal ? Kind::kSignalRead : Kind::kRead, address, out_.constant(size_), condition());
-    for_each_word(results_, [&](const Term& group, uint32_t index, Operand offset) {
+    for_each_word(results_, [&](const Term& group, uint32_t index, uint32_t offset) {
       const Operand value =
-          is_signal ? out_.compute(Op::kSignal, kU64) : out_.load(space(), out_.add(address, offset), element_type());
+          is_signal ? out_.compute(Op::kSignal, kU64) : out_.load_lane(space(), address, offset, element_type());
       registers_.write(group, conditions_.empty() ? value : out_.mix(value), index);
     });
     give_unknown_flags();
@@ -126,8 +125,9 @@ class MemoryLifter {
       const Kind kind = line_.has("STRONG") || line_.has("MMIO") ? Kind::kSignalWrite : Kind::kWrite;
       if (space() != Space::kStack) out_.touch(kind, address, out_.constant(size_), condition());
     }
-    for_each_word(values_, [&](const Term& group, uint32_t index, Operand offset) {
-      out_.store(space(), out_.add(address, offset), registers_.bare(group, index), element_type(), condition());
+    for_each_word(values_, [&](const Term& group, uint32_t index, uint32_t offset) {
+      out_.store(space(), out_.add(address, out_.constant(offset)), registers_.bare(group, index), element_type(),
+                 condition());
     });
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <unordered_map>
+#include <utility>
 
 #include "analyzer/kernels/machine/memory.h"
 #include "analyzer/kernels/problem.h"
@@ -108,13 +109,59 @@ uint32_t result_words(Effect effect, std::string_view opcode, const Line& line) 
   }
 }
 
-}  // namespace
-
-bool lift_opaque(std::string_view opcode, const Line& line, Registers& registers, Builder& out) {
+std::optional<Effect> effect_of(std::string_view opcode) {
   static const auto kEffects = make_effects();
   const auto found = kEffects.find(opcode);
-  if (found == kEffects.end()) return false;
-  const Effect effect = found->second;
+  return found == kEffects.end() ? std::nullopt : std::optional(found->second);
+}
+
+// How many registers each input may span. Longer runs are aligned, so a load lies either within four or beyond them.
+uint32_t input_words(const Line& line) {
+  const bool has_long_integer = line.has("64") || line.has("S64") || line.has("U64");
+  switch (effect_of(line.opcode).value_or(Effect::kWord)) {
+    case Effect::kFlags:
+    case Effect::kWord:
+    case Effect::kInteger: return has_long_integer || line.opcode == "DSETP" ? 2 : 1;
+    case Effect::kPair: return 2;
+    case Effect::kConversion:
+      if (line.opcode == "I2F") return has_long_integer ? 2 : 1;
+      return line.has("F64") && (line.opcode != "F2F" || converted_words("F2F", line) == 1) ? 2 : 1;
+    default: return 4;
+  }
+}
+
+// Conversions and half-precision instructions can pick a part of a register.
+uint32_t input_bits(const Line& line, std::string_view part) {
+  if (part == "H0_H0") return 0xFFFF;
+  if (part == "H1_H1") return 0xFFFF0000;
+  const uint32_t bytes = line.opcode == "I2F" ? access_bytes(line) : 4;
+  if (bytes == 1 && is_listed(part, "B1 B2 B3")) return 0xFFU << 8 * (part[1] - '0');
+  if (bytes == 2 && part == "H1") return 0xFFFF0000;
+  return bytes < 4 && part.empty() ? (1U << 8 * bytes) - 1 : ~0U;
+}
+
+}  // namespace
+
+void note_uses(const Line& line, Registers& registers, Builder& out) {
+  // These move bytes or pick them apart, and the small form shows how.
+  const bool is_exact = is_listed(line.opcode, "MOV SEL PRMT LOP3 SHF SGXT LDG LD STG ST STS STL") ||
+                        (line.opcode == "IMAD" && !line.has("WIDE") && !line.has("HI"));
+  bool may_be_result = true;
+  for (const Term& term : line.terms) {
+    if (term.is(Term::Kind::kPredicate)) continue;
+    const bool is_result = std::exchange(may_be_result, false) && registers.is_written(term.number);
+    if (term.is(Term::Kind::kMemory) || term.is(Term::Kind::kConstant)) out.use(registers.read(term.number));
+    if (!term.is(Term::Kind::kRegister) || is_exact || is_result || term.number >= kZero) continue;
+    const uint32_t end = std::min(term.number + input_words(line), kZero);
+    for (uint32_t number = term.number; number < end; ++number)
+      out.use(registers.read(number), input_bits(line, term.suffix));
+  }
+}
+
+bool lift_opaque(std::string_view opcode, const Line& line, Registers& registers, Builder& out) {
+  const auto found = effect_of(opcode);
+  if (!found) return false;
+  const Effect effect = *found;
   if (effect == Effect::kNone) return true;
   if (effect == Effect::kTexture || effect == Effect::kSurfaceWrite)
     out.touch(effect == Effect::kTexture ? Kind::kRead : Kind::kWrite, out.data(), out.constant(1), registers.guard());

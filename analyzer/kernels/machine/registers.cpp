@@ -53,6 +53,10 @@ Operand Registers::read(uint32_t number) {
   return {guard_code_ != 0 && guards_[number] == guard_code_ ? kRegisterCount + number : number};
 }
 
+bool Registers::is_written(uint32_t number) const {
+  return std::ranges::any_of(results_, [&](const auto& result) { return result.first == number; });
+}
+
 void Registers::write(uint32_t number, Operand value) {
   require(number < kRegisterCount);
   if (is_zero(number) || is_true(number) || out_.known(guard_) == 0) return;
@@ -71,9 +75,7 @@ void Registers::write_pair(const Term& term, Operand value, Type type) {
 }
 
 void Registers::end() {
-  const bool writes_guard =
-      std::ranges::any_of(results_, [&](const auto& result) { return result.first == guard_.code; });
-  if (writes_guard) guard_ = out_.compute(Op::kMove, kU64, guard_);
+  if (is_written(guard_.code)) guard_ = out_.compute(Op::kMove, kU64, guard_);
   for (const auto& [number, value] : results_) {
     const Operand shadow{kRegisterCount + number};
     if (guard_code_ == 0) {

@@ -30,6 +30,8 @@ class Registers {
   Operand bare(const Term& term, uint32_t half);
   Operand constant(const Term& term, uint32_t extra_offset, Type type);
 
+  // Whether the present instruction has a result for the register.
+  [[nodiscard]] bool is_written(uint32_t number) const;
   void write(uint32_t number, Operand value);
   void write(const Term& term, Operand value, uint32_t index = 0);
   void write_pair(const Term& term, Operand value, Type type = kU64);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/kernels/arithmetic.h"
 #include "analyzer/kernels/builder.h"
 #include "analyzer/kernels/images/image.h"
 #include "analyzer/kernels/ptx/inliner.h"
@@ -102,9 +103,25 @@ class Lowering {
     return result;
   }
 
+  // Only the instructions that pick bytes apart are trusted to show which bits of their inputs they take.
+  void note_uses(const Instruction& instruction) {
+    const auto use = [&](const Operand& operand, uint64_t bits) {
+      if (operand.kind == Operand::Kind::kRegister) out_.use({operand.id}, bits);
+    };
+    for (const Access& access : instruction.accesses) use(access.base, ~0ULL);
+    static constexpr std::array kExact = {Op::kMove,      Op::kConvert,    Op::kAnd,         Op::kOr,
+                                          Op::kShiftLeft, Op::kShiftRight, Op::kExtractBits, Op::kPermute,
+                                          Op::kSelect,    Op::kPack,       Op::kUnpack,      Op::kStore};
+    if (std::ranges::count(kExact, instruction.op) != 0) return;
+    const bool has_width = instruction.op == Op::kFloat && instruction.source_type.bits != 0;
+    for (const Operand& input : instruction.inputs)
+      use(input, low_bits(~0ULL, has_width ? instruction.source_type.bits : 64));
+  }
+
   void lower(const Instruction& instruction) {
     out_.start_statement();
     guard_ = instruction.guard ? read(*instruction.guard) : out_.constant(1);
+    note_uses(instruction);
     std::vector<Result> results;
     for (const Access& access : instruction.accesses) lower_access(instruction, access, results);
     if (instruction.op == Op::kBranch) return lower_branch(instruction);
@@ -168,7 +185,7 @@ class Lowering {
     };
     if (instruction.op == Op::kLoad && !(access.is_strong && is_global(access))) {
       for (size_t index = 0; index < instruction.results.size(); ++index)
-        results.push_back(out_.load(space_of(access), element(index), type));
+        results.push_back(out_.load_lane(space_of(access), address, index * instruction.type.bytes(), type));
     } else if (instruction.op == Op::kStore) {
       for (size_t index = 0; index < instruction.inputs.size(); ++index)
         out_.store(space_of(access), element(index), read(instruction.inputs[index]), type, guard_);
