@@ -22,6 +22,16 @@ std::optional<uint64_t> from_float(float number, Type type) {
 
 }  // namespace
 
+bool floats_pass(uint8_t test, Type type, uint64_t a, uint64_t b) {
+  const auto number = [&](uint64_t bits) -> double {
+    if (type.bits == 64) return std::bit_cast<double>(bits);
+    return (test & kFlushesToZero) != 0 && std::fpclassify(as_float(bits)) == FP_SUBNORMAL ? 0 : as_float(bits);
+  };
+  const double x = number(a);
+  const double y = number(b);
+  return (test & (x < y ? kIfLess : x == y ? kIfEqual : x > y ? kIfGreater : kIfUnordered)) != 0;
+}
+
 std::optional<uint64_t> evaluate(Op op, Type type, uint64_t a, uint64_t b) {
   const Wide x = value_of(a, type);
   const Wide y = value_of(b, type);

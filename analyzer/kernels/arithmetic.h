@@ -23,4 +23,11 @@ inline bool is_arithmetic(Op op) { return op < Op::kSelect; }
 // Gives nothing where the result is not defined, as for a division by zero.
 std::optional<uint64_t> evaluate(Op op, Type type, uint64_t a, uint64_t b);
 
+// A comparison of floating-point numbers is the set of outcomes for which it holds.
+enum FloatTest : uint8_t { kIfLess = 1, kIfEqual = 2, kIfGreater = 4, kIfUnordered = 8, kFlushesToZero = 16 };
+inline constexpr uint8_t kFloatTests = 32;
+
+// The type has 32 or 64 bits.
+bool floats_pass(uint8_t test, Type type, uint64_t a, uint64_t b);
+
 }  // namespace cuvet::kernels

@@ -19,6 +19,12 @@ uint8_t with_input(uint8_t table, size_t input, bool value) {
   return rows | rows << distance;
 }
 
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return lower;
+}
+
 }  // namespace
 
 Builder::Builder(uint32_t own_registers) : own_registers_(own_registers), next_temporary_(own_registers) {
@@ -110,8 +116,7 @@ void Builder::use(Operand value, uint64_t bits) {
 }
 
 Operand Builder::compare(std::string_view name, Operand a, Operand b, Type type) {
-  std::string lower(name);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  const std::string lower = lower_case(name);
   if (lower == "eq") return compute(Op::kEqual, type, a, b);
   if (lower == "ne") return invert(compute(Op::kEqual, type, a, b), kBit);
   if (lower == "lt") return compute(Op::kLess, type, a, b);
@@ -119,6 +124,17 @@ Operand Builder::compare(std::string_view name, Operand a, Operand b, Type type)
   if (lower == "gt") return compute(Op::kLess, type, b, a);
   if (lower == "le") return invert(compute(Op::kLess, type, b, a), kBit);
   return data();
+}
+
+Operand Builder::compare_floats(std::string_view name, Operand a, Operand b, Type type, bool flushes_to_zero) {
+  // Each name stands at the number of its FloatTest.
+  static constexpr std::array<std::string_view, 15> kNames = {"",    "lt",  "eq",  "le",  "gt",  "ne",  "ge", "num",
+                                                              "nan", "ltu", "equ", "leu", "gtu", "neu", "geu"};
+  const size_t test = std::ranges::find(kNames, lower_case(name)) - kNames.begin();
+  // PTX converts a literal of the other precision.
+  const auto fits = [&](Operand input) { return type.bits == 64 || known(input).value_or(0) >> 32 == 0; };
+  if (test == 0 || test == kNames.size() || !fits(a) || !fits(b)) return data();
+  return compute(Op::kData, type, a, b, {}, test | (flushes_to_zero ? kFlushesToZero : 0));
 }
 
 Operand Builder::look_up(uint8_t table, std::array<Operand, 3> in, Type type) {

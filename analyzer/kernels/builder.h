@@ -54,6 +54,8 @@ class Builder {
 
   // `name` is "eq", "ne", "lt", "le", "gt" or "ge", in either case.
   Operand compare(std::string_view name, Operand a, Operand b, Type type);
+  // The same, also with a "u" behind it, or "num" or "nan". The result is known only if both inputs are.
+  Operand compare_floats(std::string_view name, Operand a, Operand b, Type type, bool flushes_to_zero);
   // Any function of three inputs, bit by bit, given by its truth table.
   Operand look_up(uint8_t table, std::array<Operand, 3> in, Type type);
   // Picks four of the eight bytes of a and b.

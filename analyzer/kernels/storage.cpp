@@ -1,6 +1,7 @@
 // The form in which packed traces and the cache hold a KernelCode: a sequence of variable-length numbers.
 #include <utility>
 
+#include "analyzer/kernels/arithmetic.h"
 #include "analyzer/kernels/kernel_code.h"
 
 namespace cuvet::kernels {
@@ -61,7 +62,9 @@ Instruction read_instruction(CodeReader& in, const Program& program, size_t inde
   Instruction instruction{static_cast<Op>(in.number_below(static_cast<uint64_t>(Op::kRepeat) + 1))};
   const uint32_t type = in.number_below(2 * 64 + 2);
   instruction.type = {static_cast<uint8_t>(type / 2), type % 2 != 0};
-  instruction.detail = in.number_below(instruction.op == Op::kSpecial ? 12 : 5);
+  instruction.detail = in.number_below(instruction.op == Op::kSpecial ? 12
+                                       : instruction.op == Op::kData  ? kFloatTests
+                                                                      : 5);
   instruction.result = in.number_below(instruction.has_result() ? program.register_count : count + 1);
   for (Operand& operand : instruction.in) {
     const uint32_t code = in.number_below(Operand::kConstantFlag);

@@ -32,6 +32,10 @@ TEST(Footprint, ArithmeticIsExact) {
       {"clz.b32 %r0, 255;", 24},
       {"cvt.s32.s8 %r0, 0x1FE;", -2},
       {"setp.lt.and.s32 %p0|%p1, -1, 0, 1; selp.b32 %r1, 1, 0, %p0; selp.b32 %r0, 9, %r1, %p1;", 1},
+      {"setp.eq.f32 %p0, 0f80000000, 0f00000000; selp.b32 %r0, 1, 0, %p0;", 1},
+      {"setp.ne.f32 %p0, 0f7FC00000, 0f00000000; selp.b32 %r0, 1, 0, %p0;", 0},
+      {"setp.gt.ftz.f32 %p0, 0f00000001, 0f00000000; selp.b32 %r0, 1, 0, %p0;", 0},
+      {"setp.ltu.f64 %p0, 0dC000000000000000, 0dBFF0000000000000; selp.b32 %r0, 1, 0, %p0;", 1},
       {"shfl.sync.idx.b32 %r0|%p0, 6, 0, 31, -1;", 6},
   };
   for (const auto& [code, expected] : cases) {

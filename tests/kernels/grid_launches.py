@@ -1,5 +1,6 @@
 """Launches of the kernels in grids.cu, each with a model in Python of the elements that one thread touches."""
 
+import struct
 from dataclasses import dataclass
 from itertools import product
 
@@ -44,6 +45,16 @@ class Thread:
         return range(self.i, n, self.launch.grid[0] * self.launch.block[0])
 
 
+def bits_of(number):
+    return struct.unpack("i", struct.pack("f", number))[0]
+
+
+def float_guards(t, n, a, b):
+    (rate,) = struct.unpack("f", struct.pack("i", a))
+    each = [t.x] if rate > 0 else []
+    return each + ([] if rate >= -0.3 else [100]), each
+
+
 SIZES = {"vectors": (16, 16), "bytes": (1, 2), "three_of_four_bytes": (4, 1), "bytes_to_floats": (4, 1)}
 # Each gives the indices in `out` that are written and those in `in` that are read, or something false for neither.
 MODELS = {
@@ -74,6 +85,8 @@ MODELS = {
     "warp_leaders": lambda t, n, a, b: t.x % 32 == 0 and ([t.i // 32], []),
     "block_sums": lambda t, n, a, b: ([t.block], [t.i] if t.i < n else []),
     "optional_input": lambda t, n, a, b: ([t.x], [t.x] if a else []),
+    "float_guards": float_guards,
+    "double_guard": lambda t, n, a, b: struct.unpack("d", struct.pack("ii", b, a))[0] > 0.5 and ([t.x], [t.x]),
     "null_checked": lambda t, n, a, b: t.launch.has_input and ([t.x], [t.x]),
     "calls": lambda t, n, a, b: ([t.x, t.x + a], []),
     "stack_array": lambda t, n, a, b: ([(a & 7) * b + t.x], []),
@@ -110,6 +123,8 @@ LAUNCHES = [
     Launch("warp_leaders"),
     Launch("block_sums", 150),
     *(Launch("optional_input", a=a) for a in (0, 1)),
+    *(Launch("float_guards", a=bits_of(rate)) for rate in (0.0, -0.0, 0.1, -0.2, -0.4, float("nan"))),
+    *(Launch("double_guard", a=0x3FE00000, b=b) for b in (0, 1)),
     *(Launch("null_checked", has_input=has_input) for has_input in (False, True)),
     Launch("calls", a=100),
     Launch("stack_array", a=13, b=20),

@@ -137,6 +137,16 @@ KERNEL(block_sums) {
 
 KERNEL(optional_input) { out[threadIdx.x] = a != 0 ? in[threadIdx.x] : 1; }
 
+KERNEL(float_guards) {
+  const float rate = __int_as_float(a);
+  if (rate > 0) out[threadIdx.x] = in[threadIdx.x];
+  if (!(rate >= -0.3F)) out[100] = 1;
+}
+
+KERNEL(double_guard) {
+  if (__hiloint2double(a, b) > 0.5) out[threadIdx.x] = in[threadIdx.x];
+}
+
 KERNEL(null_checked) {
   if (in != nullptr) out[threadIdx.x] = in[threadIdx.x];
 }

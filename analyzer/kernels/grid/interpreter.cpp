@@ -14,6 +14,14 @@ constexpr size_t kMaxSourcesInSets = 1 << 24;
 
 bool is_in_private_window(uint64_t address) { return address - kPrivateWindow < kWindowBytes; }
 
+Value compare_floats(const Instruction& instruction, const Value& a, const Value& b) {
+  const auto marks = static_cast<uint8_t>((a.marks | b.marks) & (Value::kSignal | Value::kVaries));
+  if (!a.number.is_constant() || !b.number.is_constant())
+    return {.marks = static_cast<uint8_t>(marks | Value::data().marks)};
+  const bool holds = floats_pass(instruction.detail, instruction.type, a.number.base, b.number.base);
+  return {Number::of(holds ? 1 : 0), SourceSets::kEmpty, marks};
+}
+
 }  // namespace
 
 Interpreter::Outcome Interpreter::run(const std::optional<Box>& box, size_t max_steps) {
@@ -104,7 +112,8 @@ Value Interpreter::result_of(const Instruction& instruction) {
       return a.has(Value::kVaries) || has_diverged_
                  ? Value{{}, a.sources, static_cast<uint8_t>((a.marks & ~Value::kThreadX) | Value::kVaries)}
                  : a;
-    case Op::kData: return Value::data();
+    case Op::kData:
+      return instruction.detail == 0 ? Value::data() : compare_floats(instruction, a, read(instruction.in[1]));
     case Op::kSignal: return {.marks = Value::kForeign | Value::kVaries | Value::kSignal};
     case Op::kSpecial: return special(instruction.detail);
     case Op::kAddress: {

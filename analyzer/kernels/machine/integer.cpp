@@ -1,5 +1,6 @@
 #include "analyzer/kernels/machine/integer.h"
 
+#include <bit>
 #include <charconv>
 #include <cmath>
 #include <unordered_map>
@@ -10,6 +11,7 @@ namespace cuvet::kernels::machine {
 namespace {
 
 constexpr uint32_t kPredicatesInByte = 7;
+constexpr std::string_view kFloatComparisons = "EQ NE LT LE GT GE EQU NEU LTU LEU GTU GEU NUM NAN AND OR XOR FTZ";
 
 // The bits of a half-precision number that is printed in decimal.
 std::optional<uint32_t> half_bits(std::string_view text) {
@@ -168,6 +170,35 @@ class IntegerLifter {
     // These are the upper halves. If they are equal, the result for the lower halves decides.
     if (line_.has("EX"))
       holds = conditions_.size() < 2 ? out_.data() : out_.select(out_.compare("eq", a, b, type_), condition(1), holds);
+    give_comparison(holds);
+  }
+
+  // An immediate is printed in decimal, with enough digits to be exact.
+  Operand float_value(const Term& term, Type type) {
+    if (term.is(Term::Kind::kRegister) || term.is(Term::Kind::kConstant)) {
+      const uint64_t sign = uint64_t{1} << (type.bits - 1);
+      Operand bits = registers_.bare(term, 0);
+      if (type.bits == 64) bits = out_.join_halves(bits, registers_.bare(term, 1));
+      if (term.sign == '|') bits = out_.mask(bits, sign - 1, type);
+      return term.text.starts_with('-') ? out_.compute(Op::kXor, type, bits, out_.constant(sign)) : bits;
+    }
+    const std::string_view text = term.text.substr(term.text.starts_with('+') ? 1 : 0);
+    double number = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    if (error != std::errc() || end != text.data() + text.size()) return out_.data();
+    return out_.constant(type.bits == 64 ? std::bit_cast<uint64_t>(number)
+                                         : std::bit_cast<uint32_t>(static_cast<float>(number)));
+  }
+
+  void compare_floats() {
+    const Type type = line_.opcode == "DSETP" ? kU64 : kU32;
+    const Operand a = float_value(values_[0], type);
+    const Operand b = float_value(values_[1], type);
+    give_comparison(
+        out_.compare_floats(line_.modifiers.empty() ? "" : line_.modifiers[0], a, b, type, line_.has("FTZ")));
+  }
+
+  void give_comparison(Operand holds) {
     const Op combine = line_.has("OR") ? Op::kOr : line_.has("XOR") ? Op::kXor : Op::kAnd;
     give_flag(out_.compute(combine, kBit, holds, condition(0)));
     give_flag(out_.compute(combine, kBit, out_.invert(holds, kBit), condition(0)));
@@ -275,7 +306,7 @@ class IntegerLifter {
     give(high && low ? out_.constant(*high << 16 | *low) : out_.data());
   }
 
-  // Only an integer division rounds its divisor up, so no other floating-point number ever becomes known.
+  // Only an integer division rounds its divisor up, so no other conversion is worked out.
   void to_float() {
     registers_.write(result_, line_.has("RP") ? out_.compute(Op::kToFloat, type_, value(0)) : out_.data());
   }
@@ -311,6 +342,8 @@ const std::unordered_map<std::string_view, IntegerLifter::Form>& IntegerLifter::
       {"LEA", {&Self::shift_add, "HI X SX32", 3}},
       {"SHF", {&Self::funnel_shift, "L R W HI U32 S32 U64 S64", 3}},
       {"ISETP", {&Self::compare, "EQ NE LT LE GT GE AND OR XOR U32 S32 U64 S64 EX", 2, 1}},
+      {"FSETP", {&Self::compare_floats, kFloatComparisons, 2, 1}},
+      {"DSETP", {&Self::compare_floats, kFloatComparisons, 2, 1}},
       {"IMNMX", {&Self::minimum_or_maximum, "U32 S32 U64 S64", 2, 1}},
       {"VIMNMX", {&Self::minimum_or_maximum, "U32 S32", 2, 1}},
       {"VIMNMX3", {&Self::minimum_or_maximum, "U32 S32", 3, 1}},
@@ -344,7 +377,7 @@ const std::unordered_map<std::string_view, IntegerLifter::Form>& IntegerLifter::
 bool lift_integer(std::string_view opcode, const Line& line, Registers& registers, Builder& out) {
   const auto form = IntegerLifter::forms().find(opcode);
   if (form == IntegerLifter::forms().end()) return false;
-  IntegerLifter lifter(line, registers, out, opcode != "ISETP" && opcode != "PLOP3");
+  IntegerLifter lifter(line, registers, out, !is_listed(opcode, "ISETP FSETP DSETP PLOP3"));
   if (!lifter.fits(form->second)) return false;
   (lifter.*form->second.lift)();
   lifter.finish();

@@ -216,7 +216,9 @@ class Lowering {
     const SmallType type = small(instruction.type);
     if (instruction.op == Op::kCompute) return std::vector(instruction.results.size(), mix_of(instruction.inputs));
     if (instruction.op == Op::kCompare) {
-      const Result holds = out_.compare(instruction.comparison, in[0], in[1], type);
+      const Result holds = instruction.type.is_float ? out_.compare_floats(instruction.comparison, in[0], in[1], type,
+                                                                           instruction.flushes_to_zero)
+                                                     : out_.compare(instruction.comparison, in[0], in[1], type);
       const Small combine = instruction.combine == Op::kAnd  ? Small::kAnd
                             : instruction.combine == Op::kOr ? Small::kOr
                                                              : Small::kXor;

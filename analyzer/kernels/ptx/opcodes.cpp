@@ -183,6 +183,7 @@ class Decoder {
     if (has("or")) out_.combine = Op::kOr;
     if (has("xor")) out_.combine = Op::kXor;
     out_.high = false;
+    out_.flushes_to_zero = has("ftz");
   }
 
   void decode_move() {
@@ -203,6 +204,7 @@ class Decoder {
     if (out_.op == Op::kMove) return decode_move();
     require(out_.result_bits() <= 64);
     if (out_.op == Op::kSelect || out_.op == Op::kConvertAddress) return;
+    if (out_.op == Op::kCompare && (has("f32") || has("f64"))) return decode_comparison();
     if (out_.type.is_float || out_.source_type.is_float) {
       // A pointer fits the 53 bits of a double.
       out_.op = out_.type.bits == 64 || out_.source_type.bits == 64 ? Op::kCompute : Op::kFloat;

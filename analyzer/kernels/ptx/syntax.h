@@ -85,6 +85,7 @@ struct Instruction {
   bool high = false;
   bool wide = false;
   bool clamp = false;
+  bool flushes_to_zero = false;
   std::string_view callee_name;
   uint32_t callee = 0;  // an index into Function::callees, until it is inlined
   std::optional<Operand> guard;
