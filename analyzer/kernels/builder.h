@@ -46,6 +46,8 @@ class Builder {
   Operand mix(Operand a, Operand b = {}) { return compute(Op::kMix, kU64, a, b); }
   Operand special(Special which, uint32_t axis);
   Operand lane();
+  // True if the threads of a warp cannot disagree on the value, and otherwise unknown.
+  Operand is_same_in_warp(Operand value) { return compute(Op::kShuffle, kBit, value); }
   Operand address(uint64_t value, Source source) {
     return compute(Op::kAddress, kU64, constant(value), constant(source));
   }

@@ -60,9 +60,9 @@ enum class Op : uint8_t {
   kFromFloat,  // truncates
 
   kSelect,   // c ? a : b
-  kShuffle,  // a, as another thread of the warp has it
+  kShuffle,  // a, as another thread of the warp has it. As a predicate, true if all are known to have the same a.
   kMix,      // some function of a and b
-  kData,     // the contents of memory, or a floating-point result
+  kData,     // the contents of memory, or a floating-point result. A `detail` is a FloatTest of a and b.
   kSignal,   // the result of a volatile or atomic access
   kSpecial,  // `detail` is a Special
   kAddress,  // the constant a, based on the Source b

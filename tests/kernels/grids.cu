@@ -179,6 +179,18 @@ KERNEL(histogram) {
   if (i < n) atomicAdd(&out[in[i] & 15], 1);
 }
 
+KERNEL(counter) {
+  if (thread_index() < n) atomicAdd(out, 1);
+}
+
+KERNEL(maximum) {
+  if (thread_index() < n) atomicMax(out, thread_index());
+}
+
+KERNEL(tickets) {
+  if (thread_index() < n) counters[atomicAdd(out, 1) % 64U] = 1;
+}
+
 KERNEL(until_zero) {
   int i = 0;
   while (i < n && in[i] != 0) ++i;

@@ -11,6 +11,7 @@ DEPENDING_ON_DATA = [
     Launch(name, 100, 16, 32)
     for name in "filtered scatter histogram until_zero after_flag loaded_pointer either_buffer module_memory".split()
 ]
+COUNTERS = [Launch(name, 100) for name in ("counter", "maximum", "tickets")]
 HUGE = Launch("grid_stride", 2_000_000_001, grid=(1000, 1, 1), block=(256, 1, 1))
 BULK = Launch("bulk_copy", a=16, b=32)
 
@@ -32,7 +33,7 @@ def reach_of(footprint, kind):
 
 @pytest.fixture(scope="module", params=IMAGES, ids=lambda image: image.name)
 def footprints(request):
-    launches = [*LAUNCHES, *DEPENDING_ON_DATA, HUGE, BULK]
+    launches = [*LAUNCHES, *DEPENDING_ON_DATA, *COUNTERS, HUGE, BULK]
     lines = "".join(launch.line() + "\n" for launch in launches)
     output = succeed(PROGRAMS / "kernel_footprints", "--image", request.param, input=lines)
     return dict(zip(launches, map(json.loads, output.splitlines()), strict=True)) | {"image": request.param.name}
@@ -72,6 +73,10 @@ def test_what_depends_on_data_is_only_possible(footprints):
     assert reach_of(found["after_flag"], "write")["follows_wait"]
     assert [name for name, footprint in found.items() if footprint["writes_elsewhere"]] == ["loaded_pointer"]
     assert certain(found["either_buffer"], "write") == addresses(OUT, 256, 2, IN - OUT, 1, 0)
+
+
+def test_an_update_that_one_thread_makes_for_its_warp_is_certain(footprints):
+    assert [launch for launch in COUNTERS if certain(footprints[launch], "atomic") != set(range(OUT, OUT + 4))] == []
 
 
 def test_a_modules_variables_count_as_memory(footprints):

@@ -109,6 +109,7 @@ Value Interpreter::result_of(const Instruction& instruction) {
       return result;
     }
     case Op::kShuffle:
+      if (instruction.type == kBit) return a.has(Value::kVaries) ? Value::data() : Value{Number::of(1)};
       return a.has(Value::kVaries) || has_diverged_
                  ? Value{{}, a.sources, static_cast<uint8_t>((a.marks & ~Value::kThreadX) | Value::kVaries)}
                  : a;

@@ -1,7 +1,9 @@
 #include "analyzer/kernels/machine/lifter.h"
 
+#include <algorithm>
 #include <map>
 #include <set>
+#include <span>
 
 #include "analyzer/kernels/machine/integer.h"
 #include "analyzer/kernels/machine/memory.h"
@@ -135,7 +137,7 @@ class Lifter {
     if (is_reciprocal_of_divisor(index))
       return registers_.write(line.terms[0], out_.compute(Op::kReciprocal, kU32, registers_.word(line.terms[1])));
     if (lift_integer(ordinary, line, registers_, out_) || lift_opaque(line.opcode, line, registers_, out_) ||
-        lift_memory(line, registers_, out_) || lift_opaque(ordinary, line, registers_, out_))
+        lift_memory(line, registers_, out_, is_combined_update(index)) || lift_opaque(ordinary, line, registers_, out_))
       return;
     throw Problem{Reason::kUnknownInstruction, std::string(line.opcode)};
   }
@@ -144,9 +146,49 @@ class Lifter {
   [[nodiscard]] const Line* origin_of(uint32_t number, size_t index) const {
     for (size_t before = index; before-- > index - std::min(index, kLookBack);) {
       const std::vector<Term>& terms = lines_[before].terms;
-      if (!terms.empty() && terms[0].is(Term::Kind::kRegister) && terms[0].number == number) return &lines_[before];
+      const Term::Kind kind = number < kFirstPredicate ? Term::Kind::kRegister : Term::Kind::kPredicate;
+      if (!terms.empty() && terms[0].is(kind) && terms[0].number == number) return &lines_[before];
     }
     return nullptr;
+  }
+
+  // The origin of one of the line's operands, if that is one of these opcodes and has no guard.
+  [[nodiscard]] const Line* maker_of(const Term& term, const Line& user, std::string_view opcodes) const {
+    const Line* origin = term.sign == 0 ? origin_of(term.number, &user - lines_.data()) : nullptr;
+    return origin != nullptr && !origin->guard && is_listed(origin->opcode, opcodes) ? origin : nullptr;
+  }
+
+  [[nodiscard]] bool is_active_mask(const Term& term, const Line& user) const {
+    const Line* vote = maker_of(term, user, "VOTE VOTEU");
+    return vote != nullptr && vote->has("ANY") && vote->terms.back().text == "PT";
+  }
+
+  [[nodiscard]] bool is_repeated_soon(size_t index) const {
+    const std::span later = std::span(lines_).subspan(index + 1, std::min(kLookBack, lines_.size() - index - 1));
+    return std::ranges::any_of(later, [&](const Line& other) {
+      return other.opcode == lines_[index].opcode && other.modifiers == lines_[index].modifiers;
+    });
+  }
+
+  // ptxas combines a warp's atomic updates of one address in two ways. Either the last active lane makes the update, or
+  // each lane does unless the warp is whole, in which case a second instruction makes it for all.
+  [[nodiscard]] bool is_combined_update(size_t index) const {
+    const Line& line = lines_[index];
+    if (!line.guard || !is_listed(line.opcode, "ATOMG ATOM REDG RED")) return false;
+    const Line* test = maker_of({.number = line.guard->number}, line, "ISETP");
+    if (test == nullptr || !test->has("EQ") || !test->has_only("EQ U32 AND") || test->terms.size() != 5 ||
+        test->terms[4].text != "PT")
+      return false;
+    const Term& left = test->terms[2];
+    const Term& right = test->terms[3];
+    if (line.guard->sign == '!') return right.text == "-0x1" && is_active_mask(left, *test) && is_repeated_soon(index);
+    const auto elects = [&](const Term& own, const Term& chosen) {
+      const Line* lane = maker_of(own, *test, "S2R");
+      const Line* search = maker_of(chosen, *test, "FLO UFLO");
+      return lane != nullptr && lane->terms.back().text == "SR_LANEID" && search != nullptr &&
+             search->has_only("U32") && is_active_mask(search->terms.back(), *search);
+    };
+    return elects(left, right) || elects(right, left);
   }
 
   [[nodiscard]] bool is_reciprocal_of_divisor(size_t index) const {

@@ -25,12 +25,12 @@ class MemoryLifter {
     }
   }
 
-  bool run() {
+  bool run(bool is_combined) {
     const std::string_view opcode = line_.opcode;
     if (is_listed(opcode, "LDC ULDC LDCU")) return load_constant(), true;
     if (is_listed(opcode, "LDG LD LDL")) return load(), true;
     if (is_listed(opcode, "STG ST STL STS")) return store(), true;
-    if (is_listed(opcode, "ATOMG ATOM REDG RED")) return update(), true;
+    if (is_listed(opcode, "ATOMG ATOM REDG RED")) return update(is_combined), true;
     if (opcode == "LDGSTS") return copy_to_shared(), true;
     if (opcode == "UBLKCP" || opcode == "UBLKRED") return copy_in_bulk(), true;
     if (is_listed(opcode, "UTMALDG UTMASTG UTMAREDG")) return copy_tensor(), true;
@@ -131,11 +131,13 @@ class MemoryLifter {
     });
   }
 
-  void update() {
+  void update(bool is_combined) {
     require(line_.has("E"));
-    const Operand happens = condition();
-    out_.touch(line_.has("EXCH") ? Kind::kSignalWrite : Kind::kAtomic, address_in(place(0)), out_.constant(size_),
-               happens);
+    const Operand address = address_in(place(0));
+    // It does not matter which thread makes the update if all have the same address.
+    const Operand happens =
+        is_combined && conditions_.empty() ? out_.either(condition(), out_.is_same_in_warp(address)) : condition();
+    out_.touch(line_.has("EXCH") ? Kind::kSignalWrite : Kind::kAtomic, address, out_.constant(size_), happens);
     for (uint32_t word = 0; word < words(); ++word) {
       for (const Term& value : values_) out_.store(Space::kElsewhere, {}, registers_.bare(value, word), kU32, happens);
       for (const Term& result : results_) registers_.write(result, out_.compute(Op::kSignal, kU64), word);
@@ -200,8 +202,8 @@ uint32_t access_bytes(const Line& line) {
   return 4;
 }
 
-bool lift_memory(const Line& line, Registers& registers, Builder& out) {
-  return MemoryLifter(line, registers, out).run();
+bool lift_memory(const Line& line, Registers& registers, Builder& out, bool is_combined) {
+  return MemoryLifter(line, registers, out).run(is_combined);
 }
 
 }  // namespace cuvet::kernels::machine
