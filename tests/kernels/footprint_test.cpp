@@ -72,6 +72,9 @@ TEST(Footprint, UnknownConditionsMakeTouchesUncertain) {
   EXPECT_EQ(run(unknown + "@%p0 mov.b64 %b, %c; st.u8 [%b], 0;"), "r0+0:4 w1+* w2+*");
   EXPECT_EQ(run(unknown + "@%p0 bra L; st.u8 [%b], 0; L: st.u8 [%c], 0;"), "r0+0:4 w1+0:1? w2+0:1");
   EXPECT_EQ(run(unknown + "@%p0 trap; st.u8 [%b], 0;"), "r0+0:4 w1+0:1");
+  EXPECT_EQ(run(unknown + "@%p0 bra L; trap; L: st.u8 [%b], 0;"), "r0+0:4 w1+0:1");
+  EXPECT_EQ(run(unknown + "@%p0 bra L; st.u8 [%b], 0; ret; L: trap;"), "r0+0:4 w1+0:1");
+  EXPECT_EQ(run(unknown + "@%p0 bra L; st.u8 [%b], 0; ret; L: @%p1 trap;"), "r0+0:4 w1+0:1?");
   EXPECT_EQ(run(unknown + "and.pred %p1, %p0, 0; @%p1 bra L; st.u8 [%b], 0; L:"), "r0+0:4 w1+0:1");
 }
 

@@ -92,6 +92,8 @@ MODELS = {
     "stack_array": lambda t, n, a, b: ([(a & 7) * b + t.x], []),
     "cases": lambda t, n, a, b: {0: ([t.x], []), 1: ([2 * t.x], [0]), 3: ([n], [n]), 4: ([b], [1])}.get(a),
     "asserted": lambda t, n, a, b: ([t.x], []),
+    "asserted_data": lambda t, n, a, b: ([t.x], [0]),
+    "trapped_data": lambda t, n, a, b: ([t.x], range(n)),
     "wraps": lambda t, n, a, b: ([(t.x + a) % 256], []),
     "asynchronous_copy": lambda t, n, a, b: ([t.x], range(4 * t.x, 4 * t.x + 4) if t.x < n else []),
 }
@@ -130,6 +132,8 @@ LAUNCHES = [
     Launch("stack_array", a=13, b=20),
     *(Launch("cases", 77, a, 33) for a in (-1, 0, 1, 3, 4, 9)),
     *(Launch("asserted", 1, a) for a in (0, 12345)),
+    Launch("asserted_data"),
+    Launch("trapped_data", 50),
     Launch("wraps", a=230),
     Launch("asynchronous_copy", 40),
 ]

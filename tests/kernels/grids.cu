@@ -244,6 +244,18 @@ KERNEL(asserted) {
   out[threadIdx.x] = 1;
 }
 
+KERNEL(asserted_data) {
+  assert(in[0] != 12345);
+  out[threadIdx.x] = 1;
+}
+
+KERNEL(trapped_data) {
+  for (int i = 0; i < n; ++i) {
+    if (in[i] == 12345) __trap();
+  }
+  out[threadIdx.x] = 1;
+}
+
 KERNEL(wraps) { out[static_cast<uint8_t>(threadIdx.x + a)] = 1; }
 
 KERNEL(asynchronous_copy) {

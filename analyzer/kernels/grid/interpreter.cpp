@@ -78,11 +78,26 @@ void Interpreter::note_decision(const Value& condition) {
   }
 }
 
+bool Interpreter::must_trap(uint32_t from) {
+  if (!must_trap_.empty()) return must_trap_[from];
+  must_trap_.resize(program_.instructions.size() + 1);
+  for (size_t index = program_.instructions.size(); index-- > 0;) {
+    const Instruction& instruction = program_.instructions[index];
+    const Operand condition = instruction.in[2];
+    const bool always = condition.is_constant() && (program_.constants[condition.index()] & 1) != 0;
+    bool traps = must_trap_[index + 1] && instruction.op != Op::kRepeat;
+    if (instruction.op == Op::kTrap) traps = traps || always;
+    if (instruction.op == Op::kBranch) traps = must_trap_[instruction.result] && (traps || always);
+    must_trap_[index] = traps;
+  }
+  return must_trap_[from];
+}
+
 bool Interpreter::execute(const Instruction& instruction) {
   if (instruction.has_result()) return state_.registers[instruction.result] = result_of(instruction), true;
   if (instruction.op == Op::kRepeat) return repeat(instruction);
   const Value condition = read(instruction.in[2]);
-  const std::optional<bool> happens = truth_of(condition);
+  std::optional<bool> happens = truth_of(condition);
   if (instruction.op == Op::kBranch) has_diverged_ = has_diverged_ || condition.has(Value::kVaries);
   if (happens == false) return true;
   // A launch that traps has failed, so what follows a possible trap counts as sure.
@@ -91,6 +106,9 @@ bool Interpreter::execute(const Instruction& instruction) {
   if (instruction.op == Op::kStore) store(instruction, happens.has_value());
   if (instruction.op == Op::kTouch) touch(instruction, happens.has_value());
   if (instruction.op != Op::kBranch) return true;
+  // A launch that does not fail takes the side that need not trap.
+  if (!happens && sizes_ && must_trap(instruction.result) != must_trap(next_)) happens = must_trap(next_);
+  if (happens == false) return true;
   if (happens && (waiting_.empty() || instruction.result <= waiting_.begin()->first))
     return next_ = instruction.result, true;
   leave_for(instruction.result, !happens);

@@ -78,6 +78,8 @@ class Interpreter {
   [[nodiscard]] Value read(Operand operand) const;
   std::optional<bool> truth_of(const Value& condition);
   void note_decision(const Value& condition);
+  // Whether every path from the instruction ends in a trap.
+  bool must_trap(uint32_t from);
 
   // These return whether the path goes on.
   bool execute(const Instruction& instruction);
@@ -106,6 +108,7 @@ class Interpreter {
   size_t steps_ = 0;
   SourceSets::Id escaped_ = SourceSets::kEmpty;
   uint32_t first_wait_ = UINT32_MAX;
+  std::vector<bool> must_trap_;  // by instruction, once it is asked for
 
   bool has_box_ = false;
   bool has_diverged_ = false;  // the threads of a warp may have gone different ways
