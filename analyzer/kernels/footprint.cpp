@@ -100,6 +100,7 @@ class FootprintFinder {
       const bool is_on_chip = bases.empty() && !contact.is_foreign && !contact.address;
       if (!is_on_chip && (bases.empty() || (contact.is_foreign && !contact.address)))
         (writes ? out_.writes_elsewhere : out_.reads_elsewhere) = true;
+      if (!writes && contact.size >= kWordBytes) out_.reads_long_values = true;
       if (writes) first_write_ = std::min(first_write_, contact.instruction);
       if (bases.empty()) continue;
       if (is_exact && bases[0] < kStackSource) note_update(contact);

@@ -62,6 +62,8 @@ struct Footprint {
   // Through addresses that do not come from the arguments, such as pointers that are read from memory.
   bool reads_elsewhere = false;
   bool writes_elsewhere = false;
+  // It reads eight bytes or more at once, so an unknown offset may be the distance from one block to another.
+  bool reads_long_values = false;
   // Bytes that a thread certainly reads and then writes, where the read comes before every write of the launch.
   std::vector<Bytes> updated;
 

@@ -120,6 +120,7 @@ class UninitializedRead : public Rule {
   }
 
   void note_written(const Step& step, const kernels::Reach& reach) {
+    if (reach.is_unbounded && stage.providers().footprint()->reads_long_values) return unfilled_.clear();
     if (reach.words.empty()) return;
     for (const kernels::Bytes& bytes : reach.certain) note_written(bytes.address, bytes.end());
     if (!reach.possible.empty()) note_written(reach.possible.address, reach.possible.end());

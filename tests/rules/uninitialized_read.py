@@ -10,6 +10,7 @@ WRITERS = {
     "kernel": lambda p: launch("write", p),
     "kernel_that_may_write": lambda p: launch("write_if", pinned(), p),
     "kernel_that_may_write_anywhere": lambda p: launch("write_through", pinned()),
+    "kernel_with_an_offset_from_memory": lambda p: launch("write_at_loaded", alloc(), pinned()),
     "stream_value": lambda p: cu.StreamWriteValue32(0, p, 1, 0),
 }
 
