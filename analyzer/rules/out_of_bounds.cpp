@@ -86,7 +86,8 @@ class OutOfBounds : public Rule {
 
  private:
   void inspect_reach(const Step& step, const kernels::Reach& reach) {
-    if (reach.certain.empty() || reach.words.empty()) return;
+    if (reach.certain.empty()) return;
+    if (reach.words.empty()) return inspect_variable(step, reach);
     const Object* block = accesses::block_of_word(step, reach.words[0]);
     if (block == nullptr || !block->is_alive() || block->size == 0 || block->is_borrowed ||
         block->memory == MemoryKind::kRegistered)
@@ -98,6 +99,16 @@ class OutOfBounds : public Rule {
                is_stray(reach, *block, block->handle, reach.lowest.address)) {
       report_kernel(step, reach, *block, reach.lowest, block->handle - reach.lowest.address);
     }
+  }
+
+  // Reads are left out, since compilers move those of constant memory ahead of the tests that guard them.
+  void inspect_variable(const Step& step, const kernels::Reach& reach) {
+    if (!reach.writes() || reach.symbols.size() != 1) return;
+    const Object* block = stage.providers().variables().find(step, step.as<decode::Launch>()->kernel, reach.symbols[0]);
+    if (block == nullptr || block->size == 0 || reach.highest.address - block->size >= kNearby) return;
+    kernels::Witness witness = reach.highest;
+    witness.address += block->handle;
+    report_kernel(step, reach, *block, witness, witness.address + 1 - block->end());
   }
 
   // Correct kernels reach one block from another's address, through a stride or an offset that is the distance between

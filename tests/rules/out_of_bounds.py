@@ -104,6 +104,13 @@ def a_grid_that_is_too_large():
     launch("write_each", alloc(4096), 1, grid=33)  # expect: error out-of-bounds
 
 
+@scenario(says=["writes 4 bytes past the end"])
+def a_kernel_that_overruns_a_variable():
+    cu.ModuleGetGlobal(OUT, OUT, current_module[0], b"saved")
+    launch("write_variable", 4)
+    launch("write_variable", 8)  # expect: error out-of-bounds
+
+
 @scenario(says=["writes 4 bytes before the start"])
 def a_grid_that_runs_backwards_too_far():
     launch("write_each", alloc(4096) + 120, 2**64 - 1)  # expect: error out-of-bounds

@@ -1,6 +1,7 @@
 """Scenarios for stream-race."""
 
 import ctypes
+import os
 import threading
 
 from driver import (
@@ -479,3 +480,12 @@ def slices_race_only_where_they_overlap():
     cu.CtxSynchronize()
     launch("write_each", p, 1, grid=4, on=stream())
     launch("write_each", p + 508, 1, grid=4, on=stream())  # expect: error stream-race
+
+
+@scenario()
+def variables_of_modules_that_are_loaded_from_a_file():
+    path = os.path.join(os.path.dirname(__file__), "cuda/bindings/kernels.ptx").encode()
+    one, other = cu.ModuleLoad(OUT, path), cu.ModuleLoad(OUT, path)
+    cu.MemsetD8Async(cu.ModuleGetGlobal(OUT, OUT, one, b"saved")[0], 0, 8, stream())
+    launch(kernel("write_variable", other), 0, on=stream())
+    launch(kernel("write_variable", one), 0, on=stream())  # expect: error stream-race
