@@ -8,6 +8,6 @@ int main(int argc, char** argv) {
   if (is_fixed(argc, argv)) CHECK(cuMemsetD8(counters, 0, kBytes));
   const CUfunction add = gpu.kernel("increment");
   void* arguments[] = {&counters};
-  CHECK(cuLaunchKernel(add, kGrid, 1, 1, kBlock, 1, 1, 0, 0, arguments, 0));  // expect: warning uninitialized-read
+  CHECK(cuLaunchKernel(add, kGrid, 1, 1, kBlock, 1, 1, 0, {}, arguments, {}));  // expect: warning uninitialized-read
   CHECK(cuMemFree(counters));
 }

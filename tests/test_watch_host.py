@@ -3,7 +3,17 @@
 import pytest
 from harness import PROGRAMS, expected_findings, outline, remarks, run_script, run_unchanged
 
-HAZARDS = "crash own_handler stack_overflow masked system_calls blocked_read threads forks sent_signal".split()
+HAZARDS = [
+    "crash",
+    "own_handler",
+    "stack_overflow",
+    "masked",
+    "system_calls",
+    "blocked_read",
+    "threads",
+    "forks",
+    "sent_signal",
+]
 HAZARDS += ["suspended", "neighbour_in_own_handler"]
 DOWNLOAD = "s, host = stream(), pinned()\ncu.MemcpyDtoHAsync(host, alloc(), 64, s)  # expect: error host-race\n"
 

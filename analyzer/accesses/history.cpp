@@ -1,5 +1,6 @@
 #include "analyzer/accesses/history.h"
 
+#include <ranges>
 #include <unordered_set>
 #include <utility>
 
@@ -88,11 +89,11 @@ void History::add(model::ObjectId block, const Operand& operand, const model::Cl
 void History::tidy_listed(Shelf& shelf) {
   std::unordered_set<uint64_t> seen;
   std::vector<Operand> kept;
-  for (auto operand = shelf.listed.rbegin(); operand != shelf.listed.rend(); ++operand) {
-    const model::Epoch epoch = operand->actor->epoch;
+  for (Operand& operand : std::views::reverse(shelf.listed)) {
+    const model::Epoch epoch = operand.actor->epoch;
     if (ordering_.is_complete(epoch)) continue;
-    if (seen.insert(model::combine(providers_.identity_of(*operand), epoch.timeline)).second)
-      kept.push_back(std::move(*operand));
+    if (seen.insert(model::combine(providers_.identity_of(operand), epoch.timeline)).second)
+      kept.push_back(std::move(operand));
   }
   if (kept.size() > kMaxListed) {
     for (; kept.size() > kMaxListed / 2; kept.pop_back()) evict(shelf, kept.back().actor->epoch);

@@ -1,6 +1,7 @@
 #include "analyzer/kernels/flow_graph.h"
 
 #include <algorithm>
+#include <ranges>
 #include <span>
 
 #include "analyzer/kernels/problem.h"
@@ -127,9 +128,9 @@ std::vector<uint32_t> FlowGraph::post_dominators() const {
   result[exit()] = exit();
   for (bool changed = true; changed;) {
     changed = false;
-    for (auto block = order.rbegin(); block != order.rend(); ++block) {
-      uint32_t common = is_endless[*block] ? exit() : kNoBlock;
-      for (uint32_t next : blocks[*block].successors) {
+    for (const uint32_t block : std::views::reverse(order)) {
+      uint32_t common = is_endless[block] ? exit() : kNoBlock;
+      for (uint32_t next : blocks[block].successors) {
         if (result[next] == kNoBlock) continue;
         if (common == kNoBlock) common = next;
         while (common != next) {
@@ -137,8 +138,8 @@ std::vector<uint32_t> FlowGraph::post_dominators() const {
           lower = result[lower];
         }
       }
-      changed = changed || result[*block] != common;
-      result[*block] = common;
+      changed = changed || result[block] != common;
+      result[block] = common;
     }
   }
   return result;

@@ -98,7 +98,7 @@ void Pieces::hand_out(const PieceEvent& event, const Site& site, PieceObserver& 
     piece->device = block->device;
   }
 
-  for (; piece->depth < live_.size(); ++piece->depth) {
+  for (; piece->depth != live_.size(); ++piece->depth) {
     const auto outer = piece_at(live_[piece->depth], piece->address);
     if (outer == nullptr || piece->end() > outer->end() || !may_draw_on(*piece, *outer)) break;
     if (outer->is_counted()) observer.piece_ended(*outer, site);

@@ -8,7 +8,7 @@
 namespace cuvet::rules {
 namespace {
 
-constexpr uint64_t kLargestLead = 256;        // of a base before its block
+constexpr uint64_t kLargestLeadOfBase = 256;  // before its block
 constexpr size_t kMaxWrittenStretches = 256;  // in one block; past that, all of it counts as written
 
 struct ReadUnwritten {
@@ -128,7 +128,7 @@ class UninitializedRead : public Rule {
       if (!reach.is_unbounded) return;
       // A base may lie just outside the block that it is used for.
       const uint64_t base = accesses::word_at(*step.as<decode::Launch>(), offset);
-      for (const Object* block : model.objects().blocks_in(base - 1, kLargestLead)) unfilled_.erase(block);
+      for (const Object* block : model.objects().blocks_in(base - 1, kLargestLeadOfBase)) unfilled_.erase(block);
     }
   }
 

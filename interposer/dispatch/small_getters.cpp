@@ -10,11 +10,11 @@ namespace cuvet::interposer {
 namespace {
 
 enum class Passed : uint8_t { kAbsent, kInt, kWord, kStream, kIntPointer, kWordPointer };
-using Shape = std::array<Passed, kSmallGetterArguments>;
+using GetterShape = std::array<Passed, kSmallGetterArguments>;
 using GetterFunction = uint64_t (*)(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
 
 // The lists of argument types that have code of their own. Beside each is the most frequent function that has it.
-constexpr Shape kShapes[] = {
+constexpr GetterShape kShapes[] = {
     {Passed::kIntPointer},                                             // cuCtxGetDevice
     {Passed::kIntPointer, Passed::kWord},                              // cuCtxGetDevice_v2
     {Passed::kInt, Passed::kIntPointer, Passed::kIntPointer},          // cuDevicePrimaryCtxGetState
@@ -55,7 +55,7 @@ template <Passed kPassed>
 template <uint32_t kIndex>
 [[gnu::aligned(kCacheLineSize)]] uint64_t call_small_getter(uint64_t a, uint64_t b, uint64_t c, uint64_t d,
                                                             uint64_t e) {
-  constexpr Shape kShape = kShapes[kIndex / kPerShape];
+  constexpr GetterShape kShape = kShapes[kIndex / kPerShape];
   constexpr size_t kCount = kSmallGetterArguments - std::ranges::count(kShape, Passed::kAbsent);
   const SmallGetter& getter = small_getters[kIndex];
   Thread* const thread = this_thread;
@@ -97,13 +97,13 @@ constexpr auto kEntries = []<uint32_t... kIndex>(std::integer_sequence<uint32_t,
 }(std::make_integer_sequence<uint32_t, kSmallGetterCount>());
 
 // For a function that cannot be a small getter, every argument of the result is kAbsent.
-Shape shape_of(const trace::FunctionSpec& function) {
+GetterShape shape_of(const trace::FunctionSpec& function) {
   const bool is_getter =
       function.call_class == trace::CallClass::kGetter || function.call_class == trace::CallClass::kProbe;
   if (!is_getter || function.library != trace::Library::kDriver || function.parameters.size() > kSmallGetterArguments ||
       function.fields.size() != function.parameters.size())
     return {};
-  Shape shape{};
+  GetterShape shape{};
   for (size_t i = 0; i < function.fields.size(); ++i) {
     const trace::FieldSpec& field = function.fields[i];
     const bool is_pointer = field.source == trace::Source::kPointee;

@@ -55,7 +55,8 @@ class Followers {
   void forget(const Slots& done) {
     const Slots rest = ~done;
     for (size_t i = count_; i-- > 0;) {
-      if ((all_[i].after &= rest).none()) all_[i] = all_[--count_];
+      all_[i].after &= rest;
+      if (all_[i].after.none()) all_[i] = all_[--count_];
     }
   }
 

@@ -28,8 +28,8 @@ int check_device(const Library& runtime, int device) {
 // Like the runtime, this retains a primary context once and never releases it.
 int open_primary(const Library& runtime, int device, CUcontext& context) {
   static constinit std::array<std::atomic<CUcontext>, kMaxParts> retained{};
-  if (is_part(device) && (context = retained[device]) != nullptr && context == active_primary(device))
-    return cudaSuccess;
+  context = is_part(device) ? retained[device].load() : nullptr;
+  if (context != nullptr && context == active_primary(device)) return cudaSuccess;
   if (const int error = check_device(runtime, device)) return error;
   const CUresult result = RECORDED(cuDevicePrimaryCtxRetain)(&context, device);
   if (result == CUDA_SUCCESS) retained[device] = context;

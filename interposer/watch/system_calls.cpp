@@ -63,6 +63,7 @@ ssize_t with_message(const msghdr* message, bool fills, Transfer transfer) {
 
 using namespace cuvet::interposer;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the lists of parameters and arguments bring their own.
 // In each hook the buffer is `data`, and its length `size`, or `count` items of that size.
 #define CUVET_BYTES(name, fills, parameters, arguments)                                   \
   ssize_t name parameters {                                                               \
@@ -76,6 +77,7 @@ using namespace cuvet::interposer;
   ssize_t name parameters {                                                                                 \
     return with_parts(data, static_cast<size_t>(count), fills, [&] { return CUVET_REAL(name) arguments; }); \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 #undef fread_unlocked
 #undef fwrite_unlocked
 

@@ -289,7 +289,8 @@ Number Algebra::shift_right(Number number, Type type, uint32_t count) {
   count = std::min(count, 64U);
   if (number.shape == Number::kScaled) {
     Scaled shifted = scaled_[number.entry];
-    if (fits(shifted, type) && (shifted.shift += count) <= kMaxScalingShift) {
+    if (fits(shifted, type) && shifted.shift + count <= kMaxScalingShift) {
+      shifted.shift += count;
       scaled_.push_back(shifted);
       return {0, static_cast<uint32_t>(scaled_.size() - 1), Number::kScaled};
     }

@@ -110,6 +110,7 @@ class IntegerLifter {
       return give(sum);
     }
     std::vector<std::pair<char, Operand>> parts;
+    parts.reserve(values_.size());
     for (const Term& term : values_) parts.emplace_back(term.sign, registers_.bare(term, 0));
     give_sum(parts);
   }

@@ -39,7 +39,8 @@ class Lifter {
 
   Program run() && {
     copies_.push_back({0, out_.new_label(), std::nullopt, 0});
-    for (size_t next = 0; next < copies_.size(); ++next) lift_copy(copies_[next]);
+    // Lifting one copy can add others.
+    for (size_t next = 0; next < copies_.size();) lift_copy(copies_[next++]);
     Program program = std::move(out_).finish();
     program.literals = code_.literals;
     return program;

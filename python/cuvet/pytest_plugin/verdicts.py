@@ -123,7 +123,7 @@ class Verdicts:
         findings = self.unclaimed.pop(scope_name(report.nodeid), [])
         failing = [finding for finding in findings if finding.fails]
         if failing and has_passed_strict_xfail(report):
-            report.outcome, report.wasxfail = "passed", ""
+            vars(report).update(outcome="passed", wasxfail="")
             self.has_lifted_failure = True
         unexpected = [finding for finding in failing if not is_expected(finding, report)]
         self.expected += len(failing) - len(unexpected)
