@@ -16,6 +16,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from live import live
 from scaling import scaling
 from workers import (
     BUILD,
@@ -249,6 +250,7 @@ ANYWHERE: dict[str, Section] = {
     "start-up": start_up,
     "large-traces": large_traces,
     "scaling": scaling,
+    "live": live,
     "many-tensors": many_pieces,
 }
 

@@ -1,6 +1,7 @@
 // Programs whose shape could make a check grow faster than their work: shapes MODE COUNT
 //   launches, memsets  COUNT calls on 10,000 slices of one block, each slice always on the same of eight streams
 //   stacks             COUNT leaks, each from a stack of its own
+//   steady             COUNT calls in a framework's mix of getters, launches and waits; the last frees a block twice
 #include <cuda.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,6 +36,27 @@ static void use_slices(long count, int launches) {
   require(cuCtxSynchronize());
 }
 
+static void work_steadily(long count) {
+  enum { kGettersPerLaunch = 19, kLaunchesPerStep = 250 };
+  CUmodule module;
+  CUfunction kernel;
+  CUdeviceptr block;
+  CUdevice device;
+  require(cuModuleLoadData(&module, kPtx));
+  require(cuModuleGetFunction(&kernel, module, "mark"));
+  require(cuMemAlloc(&block, (size_t)kLaunchesPerStep * kSliceBytes));
+  for (long i = 0; i < count / (kGettersPerLaunch + 1); ++i) {
+    CUdeviceptr slice = block + (CUdeviceptr)(i % kLaunchesPerStep) * kSliceBytes;
+    void* arguments[] = {&slice};
+    for (int getter = 0; getter < kGettersPerLaunch; ++getter) require(cuCtxGetDevice(&device));
+    require(cuLaunchKernel(kernel, 1, 1, 1, 32, 1, 1, 0, NULL, arguments, NULL));
+    if (i % kLaunchesPerStep == 0) require(cuCtxSynchronize());
+  }
+  require(cuModuleUnload(module));
+  require(cuMemFree(block));
+  cuMemFree(block);
+}
+
 // Each bit of the path chooses one of two calls, so different paths have different stacks.
 static void leak_by(long path, int depth) {
   CUdeviceptr block;
@@ -50,6 +72,7 @@ int main(int count, char** words) {
   require(cuInit(0));
   require(cuDevicePrimaryCtxRetain(&context, 0));
   require(cuCtxSetCurrent(context));
+  if (strcmp(words[1], "steady") == 0) return work_steadily(calls), 0;
   if (strcmp(words[1], "stacks") != 0) use_slices(calls, strcmp(words[1], "launches") == 0);
   for (long i = 0; i < calls && strcmp(words[1], "stacks") == 0; ++i) leak_by(i, kDepth);
   return 0;
