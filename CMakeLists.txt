@@ -16,6 +16,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # Most of a file's compile time goes to the library headers, so a target's files are compiled several at a time. Two
 # files of one target must therefore not define the same file-local name.
 option(CMAKE_UNITY_BUILD "Compile a target's files in batches" ON)
+if(DEFINED ENV{CUVET_BATCH_SIZE})
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE $ENV{CUVET_BATCH_SIZE})
+endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
 if(CUVET_WERROR)
   add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Werror>")

@@ -26,8 +26,9 @@ instrumented_build() {
 # One build serves the tests and the fuzzers. Undefined symbols are allowed, because the simulated driver gets the
 # sanitizers' runtime from the program that loads it.
 address_build() {
+  local compiles_faster=-fsanitize-address-outline-instrumentation
   instrumented_build address \
-    "-O1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS" \
+    "-O1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS $compiles_faster" \
     -DCUVET_LIBFUZZER=ON -DCMAKE_CXX_STANDARD_LIBRARIES=-Wl,-z,undefs "$@"
 }
 
