@@ -1,4 +1,4 @@
-"""Prints the table of races in docs/comparison.md: how many of those planted in PyTorch programs each tool finds."""
+"""Prints a table of how many of the races planted in PyTorch programs each tool finds."""
 
 from __future__ import annotations
 

@@ -158,6 +158,7 @@ LaunchUse KernelAccesses::use_in_launch(const Operand& operand) {
     if (reach.words.size() + reach.symbols.size() == 1) {
       use.followed = Followed::kYes;
       use.writes = use.writes || reach.writes();
+      use.has_known_bytes_in_block = use.has_known_bytes_in_block || is_certain;
       use.surely_touches_block = use.surely_touches_block || is_certain ||
                                  (reach.certain.empty() && reach.is_unbounded && reach.surely_happens);
     } else if (use.followed == Followed::kNever) {

@@ -23,7 +23,8 @@ struct LaunchUse {
 
   Followed followed = Followed::kUnknown;  // whether that very word is used as an address
   bool writes = false;
-  bool surely_touches_block = false;
+  bool surely_touches_block = false;  // also at an offset that depends on data, which is taken to stay inside
+  bool has_known_bytes_in_block = false;
   bool misses_block = false;  // the kernel adds offsets that lead out of the block
 };
 

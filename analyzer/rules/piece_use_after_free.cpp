@@ -123,7 +123,7 @@ class PieceUseAfterFree : public PieceRule {
   // A kernel may be given an arena's base, and find its own pieces by offsets that it reads from memory.
   bool is_only_a_base(const Observation& observation, const UsedFreedPiece& facts) {
     return facts.may_mean_heap && observation.bad_argument &&
-           !stage.providers().kernels().use_in_launch(observation.bad_argument->operand).surely_touches_block;
+           !stage.providers().kernels().use_in_launch(observation.bad_argument->operand).has_known_bytes_in_block;
   }
 
   void inspect_replay(const Step& step) {

@@ -183,6 +183,17 @@ def a_pool_works_on_its_whole_heap():
     cu.MemcpyDtoH(pageable(2 * KIB), block, 2 * KIB)
 
 
+@scenario()
+def a_kernel_finds_its_piece_from_the_heaps_base():
+    block = alloc(2 * MIB)
+    pool = MarkedPool(block, MIB)
+    pool.free(pool.empty(block))
+    offset = pool.empty(block + KIB)
+    cu.MemcpyHtoD(offset, words(KIB + 8), 8)
+    launch("write_at_loaded", block, offset)
+    launch("write", block)  # expect: error use-after-free
+
+
 @scenario(cases=["first", "last"])
 def an_empty_piece_shares_its_address(case):
     pool, block = framework("markers")
