@@ -9,7 +9,16 @@ from harness import BUILD, PROGRAMS, succeed
 IMAGES = sorted((BUILD / "tests/kernels/images").glob("grids*"))
 DEPENDING_ON_DATA = [
     Launch(name, 100, 16, 32)
-    for name in "filtered scatter histogram until_zero after_flag loaded_pointer either_buffer module_memory".split()
+    for name in [
+        "filtered",
+        "scatter",
+        "histogram",
+        "until_zero",
+        "after_flag",
+        "loaded_pointer",
+        "either_buffer",
+        "module_memory",
+    ]
 ]
 COUNTERS = [Launch(name, 100) for name in ("counter", "maximum", "tickets")]
 HUGE = Launch("grid_stride", 2_000_000_001, grid=(1000, 1, 1), block=(256, 1, 1))
