@@ -82,8 +82,9 @@ const PythonStack& python_frames(const Python& python, ThreadStacks& stacks, Sta
   return stacks.own;
 }
 
-uint32_t define_stack(const Lock& lock, const StackRequest& request, const PythonStack& python) {
-  const ThreadStacks& stacks = request.own;
+uint32_t define_stack(const Lock& lock, const StackRequest& request, const StackKey& key) {
+  ThreadStacks& stacks = request.own;
+  const PythonStack& python = python_frames(request.shared.python, stacks, key);
   Definitions& definitions = request.writer.owner->definitions;
   Payload& payload = definitions.payload(lock);
   const bool is_inferred = &python == &stacks.inferred;
@@ -105,7 +106,9 @@ uint32_t define_stack(const Lock& lock, const StackRequest& request, const Pytho
     payload.number(frames[i].address - object.base()).number(0);
   }
   put_python_below(UINTPTR_MAX);
-  return definitions.intern(lock, trace::RecordKind::kStack, payload);
+  const uint32_t id = definitions.intern(lock, trace::RecordKind::kStack, payload);
+  stacks.ids.set(key.value, id);
+  return id;
 }
 
 [[gnu::cold, gnu::noinline]] uint32_t new_stack_id(const StackRequest& request, uint64_t hint, bool is_remembered) {
@@ -126,10 +129,7 @@ uint32_t define_stack(const Lock& lock, const StackRequest& request, const Pytho
   if (const uint32_t* id = stacks.ids.find(key_of_stack(request, native).value)) return *id;
   if (wants_python) shared.python.find(lock, process.definitions);
   write_blind_spots(lock, process);
-  const StackKey key = key_of_stack(request, native);
-  const uint32_t id = define_stack(lock, request, python_frames(shared.python, stacks, key));
-  stacks.ids.set(key.value, id);
-  return id;
+  return define_stack(lock, request, key_of_stack(request, native));
 }
 
 }  // namespace
@@ -163,9 +163,7 @@ uint32_t stack_id_at(const ucontext_t& where, ThreadWriter& writer, ThreadStacks
   const StackRequest request{call, writer, stacks, shared};
   const StackKey key = key_of_stack(request, native);
   if (const uint32_t* id = stacks.ids.find(key.value)) return *id;
-  const uint32_t id = define_stack(lock, request, python_frames(shared.python, stacks, key));
-  stacks.ids.set(key.value, id);
-  return id;
+  return define_stack(lock, request, key);
 }
 
 [[gnu::hot, gnu::flatten]] uint32_t stack_id(HookedCall& call, ThreadWriter& writer, ThreadStacks& stacks,
@@ -190,9 +188,7 @@ uint32_t stack_id_at(const ucontext_t& where, ThreadWriter& writer, ThreadStacks
     return *id;
   stacks.unwound.frames.clear();
   const Lock lock;
-  const uint32_t id = define_stack(lock, request, python_frames(shared.python, stacks, key));
-  stacks.ids.set(key.value, id);
-  return id;
+  return define_stack(lock, request, key);
 }
 
 }  // namespace cuvet::interposer
