@@ -9,6 +9,8 @@ namespace cuvet::accesses {
 namespace {
 
 constexpr size_t kMaxFootprints = 1 << 16;
+constexpr size_t kMaxTemplates = 1 << 14;
+constexpr size_t kMaxTemplatesOfKey = 8;
 constexpr size_t kMaxWordSets = 16;  // of one kernel
 
 // The allowance, in steps of the interpreter. Each kernel has a share of its own, which costly ones cannot use up.
@@ -28,6 +30,18 @@ uint64_t key_of(const decode::Launch& launch, const std::vector<uint32_t>& words
     key = model::combine(key + word, bits);
   }
   return key;
+}
+
+kernels::Launch for_analysis(const decode::Launch& launch) {
+  return {std::as_bytes(launch.arguments), launch.grid, launch.block};
+}
+
+std::vector<uint32_t> decisive_words_of(const kernels::Footprint& footprint) {
+  std::vector<uint32_t> words;
+  for (uint32_t word = 0; word < footprint.decisive_words.size(); ++word) {
+    if (footprint.decisive_words[word]) words.push_back(word);
+  }
+  return words;
 }
 
 }  // namespace
@@ -50,10 +64,54 @@ Footprints::Shared Footprints::find(const decode::Launch& launch) const {
   return nullptr;
 }
 
-Footprints::Shared Footprints::of(const kernels::KernelCode& code, const decode::Launch& launch) {
-  if (Shared known = find(launch)) return known;
-  auto footprint = std::make_shared<KnownFootprint>(
-      KnownFootprint{code.footprint({std::as_bytes(launch.arguments), launch.grid, launch.block})});
+uint64_t Footprints::key_without_addresses(const decode::Launch& launch, const Layout& layout) {
+  uint64_t key = key_of(launch, layout.others);
+  static_assert(kernels::Relocation::kAlignment == 1 << 8, "a pointer's first byte is all that must stay the same");
+  for (const uint32_t offset : layout.pointers)
+    key = model::combine(key + offset, offset < launch.arguments.size() ? launch.arguments[offset] : 0);
+  return key;
+}
+
+Footprints::Shared Footprints::relocate(const kernels::KernelCode& code, const decode::Launch& launch) {
+  for (const Layout& layout : layouts_[launch.kernel]) {
+    const auto [first, last] = templates_.equal_range(key_without_addresses(launch, layout));
+    for (auto& [key, earlier] : std::ranges::subrange(first, last)) {
+      auto moved = earlier.holds != false ? earlier.relocation.moved_to(std::as_bytes(launch.arguments)) : std::nullopt;
+      if (moved && !earlier.holds) {
+        earlier.holds = earlier.relocation.holds_for(code, for_analysis(launch));
+        charge(launch.kernel, earlier.relocation.steps());
+      }
+      if (moved && earlier.holds == true) return remember(std::move(*moved), launch);
+    }
+  }
+  return nullptr;
+}
+
+void Footprints::keep_as_template(const kernels::Footprint& footprint, const decode::Launch& launch) {
+  Layout layout{decisive_words_of(footprint), kernels::pointers_in(footprint)};
+  if (layout.pointers.empty()) return;
+  std::erase_if(layout.others,
+                [&](uint32_t word) { return std::ranges::binary_search(layout.pointers, word * kernels::kWordBytes); });
+  const uint64_t key = key_without_addresses(launch, layout);
+  if (templates_.count(key) == kMaxTemplatesOfKey) return;
+  std::vector<Layout>& layouts = layouts_[launch.kernel];
+  if (std::ranges::find(layouts, layout) == layouts.end()) {
+    if (layouts.size() == kMaxWordSets) layouts.erase(layouts.begin());
+    layouts.push_back(std::move(layout));
+  }
+  if (templates_.size() == kMaxTemplates) templates_.clear();
+  templates_.emplace(key, Template{{footprint, std::as_bytes(launch.arguments)}});
+}
+
+Footprints::Shared Footprints::work_out(const kernels::KernelCode& code, const decode::Launch& launch) {
+  kernels::Footprint footprint = code.footprint(for_analysis(launch));
+  charge(launch.kernel, footprint.steps);
+  keep_as_template(footprint, launch);
+  return remember(std::move(footprint), launch);
+}
+
+Footprints::Shared Footprints::remember(kernels::Footprint found, const decode::Launch& launch) {
+  auto footprint = std::make_shared<KnownFootprint>(KnownFootprint{std::move(found)});
   footprint->uses.resize(footprint->decisive_words.size());
   for (const kernels::Reach& reach : footprint->reaches) {
     for (const uint32_t offset : reach.words) {
@@ -61,10 +119,7 @@ Footprints::Shared Footprints::of(const kernels::KernelCode& code, const decode:
       use = std::max(use, reach.writes() ? KnownFootprint::Use::kWrites : KnownFootprint::Use::kReads);
     }
   }
-  Words words;
-  for (uint32_t word = 0; word < footprint->decisive_words.size(); ++word) {
-    if (footprint->decisive_words[word]) words.push_back(word);
-  }
+  Words words = decisive_words_of(*footprint);
   std::vector<Words>& sets = decisive_words_[launch.kernel];
   if (std::ranges::find(sets, words) == sets.end()) {
     // With too many sets to try, one that holds this launch's words and all the others' takes their place.
@@ -83,15 +138,25 @@ Footprints::Shared Footprints::of(const kernels::KernelCode& code, const decode:
   return footprints_[footprint->identity] = footprint;
 }
 
+void Footprints::charge(uint32_t kernel, size_t steps) {
+  steps_by_kernel_[kernel] += steps;
+  steps_ += steps;
+}
+
+Footprints::Shared Footprints::of(const kernels::KernelCode& code, const decode::Launch& launch) {
+  if (Shared known = find(launch)) return known;
+  if (Shared moved = relocate(code, launch)) return moved;
+  return work_out(code, launch);
+}
+
 Footprints::Shared Footprints::if_affordable(const kernels::KernelCode& code, const decode::Launch& launch) {
   ++launches_;
   if (Shared known = find(launch)) return known;
-  uint64_t& own_steps = steps_by_kernel_[launch.kernel];
-  if (own_steps > kStepsForEachKernel && steps_ > kFreeSteps + launches_ * kStepsForEachLaunch) return nullptr;
-  Shared footprint = of(code, launch);
-  own_steps += footprint->steps;
-  steps_ += footprint->steps;
-  return footprint;
+  if (Shared moved = relocate(code, launch)) return moved;
+  // A kernel stops once it has taken as much as is left, so that a costly one leaves something for the others.
+  const uint64_t own = steps_by_kernel_[launch.kernel];
+  const bool is_spent = own > kStepsForEachKernel && steps_ + own > kFreeSteps + launches_ * kStepsForEachLaunch;
+  return is_spent ? nullptr : work_out(code, launch);
 }
 
 }  // namespace cuvet::accesses

@@ -1,11 +1,12 @@
-// Remembers the footprints of launches. Steady work repeats its launches, so few have to be worked out.
+// Remembers the footprints of launches. Steady work repeats its launches, if perhaps with other pointers, so few have
+// to be worked out.
 #pragma once
 
 #include <memory>
 #include <unordered_map>
 
 #include "analyzer/accesses/ranges.h"
-#include "analyzer/kernels/kernel_code.h"
+#include "analyzer/kernels/relocation.h"
 
 namespace cuvet::accesses {
 
@@ -34,11 +35,31 @@ class Footprints {
  private:
   using Words = std::vector<uint32_t>;
 
+  // The words that a footprint depended on, with its pointers set apart.
+  struct Layout {
+    Words others;
+    std::vector<uint32_t> pointers;  // as offsets
+    bool operator==(const Layout&) const = default;
+  };
+  // A footprint that may serve for other pointers. It is put to the test when a launch first wants it.
+  struct Template {
+    kernels::Relocation relocation;
+    std::optional<bool> holds;
+  };
+
+  static uint64_t key_without_addresses(const decode::Launch& launch, const Layout& layout);
   Shared find(const decode::Launch& launch) const;
+  Shared relocate(const kernels::KernelCode& code, const decode::Launch& launch);
+  Shared work_out(const kernels::KernelCode& code, const decode::Launch& launch);
+  void keep_as_template(const kernels::Footprint& footprint, const decode::Launch& launch);
+  Shared remember(kernels::Footprint found, const decode::Launch& launch);
+  void charge(uint32_t kernel, size_t steps);
 
   // For each kernel, the sets of words that its footprints have depended on.
   std::unordered_map<uint32_t, std::vector<Words>> decisive_words_;
   std::unordered_map<uint64_t, Shared> footprints_;
+  std::unordered_map<uint32_t, std::vector<Layout>> layouts_;  // by kernel
+  std::unordered_multimap<uint64_t, Template> templates_;
   std::unordered_map<uint32_t, uint64_t> steps_by_kernel_;
   uint64_t steps_ = 0;
   uint64_t launches_ = 0;

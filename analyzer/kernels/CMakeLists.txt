@@ -25,6 +25,7 @@ add_library(cuvet_kernels STATIC
   ptx/lowering.cpp
   ptx/module_index.cpp
   ptx/opcodes.cpp
+  relocation.cpp
   signature.cpp
   slicer.cpp
   storage.cpp

@@ -37,6 +37,8 @@ struct Witness {
   uint64_t address = 0;
   std::array<uint32_t, 3> thread{};
   std::array<uint32_t, 3> block{};
+
+  bool operator==(const Witness&) const = default;
 };
 
 // All accesses of one kind whose addresses are based on the same things.
@@ -55,6 +57,7 @@ struct Reach {
   bool surely_happens = false;  // at least one access is made, if perhaps at an unknown address
 
   [[nodiscard]] bool writes() const { return kind != Kind::kRead && kind != Kind::kSignalRead; }
+  bool operator==(const Reach&) const = default;
 };
 
 struct Footprint {
@@ -70,6 +73,8 @@ struct Footprint {
   // Another launch of the same shape has the same footprint if these words of its arguments are the same.
   std::vector<bool> decisive_words;
   size_t steps = 0;  // what it cost to work out
+
+  bool operator==(const Footprint&) const = default;
 };
 
 inline constexpr size_t kMaxLaunchSteps = 400'000;

@@ -5,9 +5,9 @@ cuvet_nvcc(OUTPUT ${images}/packed.fatbin SOURCE kernels.cu FLAGS -fatbin -Xfatb
 cuvet_nvcc(OUTPUT ${images}/lineinfo.cubin SOURCE kernels.cu FLAGS -cubin -lineinfo)
 
 cuvet_unit_test(kernels
-  SOURCES compiled_test.cpp footprint_test.cpp image_test.cpp signature_test.cpp word_use_test.cpp
+  SOURCES compiled_test.cpp footprint_test.cpp image_test.cpp relocation_test.cpp signature_test.cpp word_use_test.cpp
           ${images}/optimised.ptx ${images}/debug.ptx ${images}/packed.fatbin ${images}/lineinfo.cubin
-  LIBRARIES cuvet_kernels system::zstd system::lz4)
+  LIBRARIES cuvet_accesses system::zstd system::lz4)
 target_compile_definitions(kernels_test PRIVATE CUVET_KERNEL_IMAGES="${images}")
 
 cuvet_nvcc(OUTPUT ${images}/grids.ptx SOURCE grids.cu FLAGS -ptx)

@@ -1,0 +1,82 @@
+// A footprint that is taken from an earlier launch must be the very one that the kernel gives when it is run again.
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "analyzer/accesses/footprints.h"
+#include "tests/kernels/support.h"
+
+namespace cuvet::kernels {
+namespace {
+
+// Launches the kernel with pointers that are often equal, adjacent or overlapping. Returns the share of the footprints
+// that were moved instead of being worked out.
+double share_moved(const std::string& body, std::optional<uint64_t> fixed_third = std::nullopt) {
+  const std::string own_offset = "mov.u32 %r0, %tid.x; mul.wide.u32 %rd0, %r0, 32; add.s64 %rd1, %a, %rd0;";
+  const auto code = std::get<KernelCode>(KernelCode::from_ptx(kernel_with(own_offset + body), "k"));
+  constexpr int kLaunches = 400;
+  std::mt19937 random(1);
+  accesses::Footprints footprints;
+  int moved = 0;
+  for (int count = 0; count < kLaunches; ++count) {
+    const auto pointer = [&] { return kA + random() % 48 * 256 + (random() % 16 == 0 ? 4 : 0); };
+    const std::array<uint64_t, 3> words{pointer(), pointer(), fixed_third.value_or(pointer())};
+    const decode::Launch launch{
+        .kernel = 1, .arguments = {reinterpret_cast<const uint8_t*>(words.data()), sizeof words}, .block = {32, 1, 1}};
+    Footprint found = *footprints.of(code, launch);
+    Footprint truth = code.footprint({std::as_bytes(std::span(words)), launch.grid, launch.block});
+    moved += found.steps == 0 ? 1 : 0;
+    found.steps = truth.steps = 0;
+    EXPECT_TRUE(found == truth) << body << std::hex << " with " << words[0] << ' ' << words[1] << ' ' << words[2];
+  }
+  return static_cast<double>(moved) / kLaunches;
+}
+
+TEST(Footprints, FollowThePointersOfAnOrdinaryKernel) {
+  EXPECT_GT(share_moved("ld.u32 %r1, [%rd1]; add.s64 %rd2, %b, %rd0; st.u32 [%rd2], %r1;"), 0.7);
+  EXPECT_GT(share_moved("ld.u32 %r1, [%rd1]; st.u32 [%rd1], %r1; ld.u64 %rd2, [%b]; add.s64 %rd3, %c, %rd2;"
+                        "st.u8 [%rd3], 0;"),
+            0.5);
+  EXPECT_GT(share_moved("and.b64 %rd2, %a, 15; setp.eq.u64 %p0, %rd2, 0; @%p0 st.u64 [%rd1], 0; st.u8 [%rd1], 0;"),
+            0.7);
+}
+
+TEST(Footprints, DoNotFollowPointersThatAKernelComparesOrRounds) {
+  for (const char* body : {
+           "setp.lt.u64 %p0, %rd1, %c; @%p0 st.u8 [%rd1], 0;",
+           "setp.ge.u64 %p0, %rd1, %c; @%p0 st.u8 [%rd1], 0;",
+           "setp.ne.u64 %p0, %a, %c; @%p0 st.u8 [%rd1], 0;",
+           "setp.lt.u64 %p0, %a, %b; @%p0 st.u8 [%rd1], 0; st.u8 [%a], 0; st.u8 [%b], 0;",
+           "setp.ne.u64 %p0, %a, %b; @%p0 st.u8 [%rd1], 0; st.u8 [%b], 0;",
+           "sub.s64 %rd2, %b, %a; setp.lt.u64 %p0, %rd0, %rd2; @%p0 st.u8 [%rd1], 0; st.u8 [%b], 0;",
+           "sub.s64 %rd2, %c, %a; setp.lt.u64 %p0, %rd0, %rd2; @%p0 st.u8 [%rd1], 0;",
+           "add.s64 %rd2, %a, 511; and.b64 %rd2, %rd2, -512; st.u8 [%rd2], 0;",
+           "add.s64 %rd2, %a, 4095; and.b64 %rd2, %rd2, -4096; st.u8 [%rd2], 0; st.u8 [%b], 0;",
+       }) {
+    share_moved(body);
+    for (const uint64_t limit : {kA + 1024, kA + 6144, kA + 11264}) share_moved(body, limit);
+  }
+}
+
+TEST(Footprints, ACostlyKernelLeavesTimeForTheOthers) {
+  // The addresses are no linear function of the round, so each round is run.
+  const auto code = std::get<KernelCode>(KernelCode::from_ptx(
+      kernel_with("mov.u64 %rd0, 0; again: mul.lo.u64 %rd1, %rd0, %rd0; add.s64 %rd1, %a, %rd1; st.u8 [%rd1], 0;"
+                  "add.u64 %rd0, %rd0, 1; setp.lt.u64 %p0, %rd0, %b; @%p0 bra again;"),
+      "k"));
+  accesses::Footprints footprints;
+  const auto affordable_launches = [&](uint32_t kernel) {
+    for (uint64_t count = 0;; ++count) {
+      const std::array<uint64_t, 3> words{kA, 1'000'000 + count, 0};
+      const decode::Launch launch{.kernel = kernel,
+                                  .arguments = {reinterpret_cast<const uint8_t*>(words.data()), sizeof words}};
+      if (footprints.if_affordable(code, launch) == nullptr) return count;
+    }
+  };
+  const uint64_t of_first = affordable_launches(1);
+  EXPECT_GT(of_first, 10U);
+  EXPECT_GT(affordable_launches(2), of_first / 3);
+}
+
+}  // namespace
+}  // namespace cuvet::kernels
