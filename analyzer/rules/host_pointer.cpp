@@ -27,11 +27,23 @@ class HostPointer : public Rule {
 
   void inspect(const Step& step) override {
     for (const MemoryUse& use : step.memory) {
-      if (use.is_pageable && !reaches_pageable(step.device()) && !borders_on_block(use.address)) report_use(step, use);
+      if (use.is_pageable && !is_idle_field(step, use) && !reaches_pageable(step.device()) &&
+          !borders_on_block(use.address))
+        report_use(step, use);
     }
   }
 
  private:
+  // A struct's field counts only if the kernel's code follows it. Frameworks leave host addresses in the unused fields
+  // of nearly every launch, so those are passed over here, which is cheaper than dismissing them later.
+  [[nodiscard]] bool is_idle_field(const Step& step, const MemoryUse& use) const {
+    if (use.is_whole_parameter) return false;
+    const accesses::KnownFootprint* footprint = stage.providers().footprint();
+    if (footprint == nullptr) return stage.providers().kernels().code_of(step.as<decode::Launch>()->kernel) == nullptr;
+    return kernels::may_be_address(use.address) &&
+           footprint->use_of(use.offset) == accesses::KnownFootprint::Use::kNone;
+  }
+
   [[nodiscard]] bool reaches_pageable(int device) const {
     const auto found = model.definitions().devices.find(device);
     return found == model.definitions().devices.end() || found->second.reaches_pageable;
