@@ -83,6 +83,15 @@ def test_shut_down_with_daemon_threads(python, tmp_path):
     assert python_lines(late) == [f"{SCRIPTS}/daemons.py:{line_of('python/daemons.py', 'during shut-down')}"]
 
 
+@pytest.mark.parametrize("python", ["3.11", "3.13"], indirect=True)
+def test_shut_down_at_any_instruction_of_a_daemon_threads_call(python, tmp_path):
+    scribble_on_freed_memory = {"MALLOC_PERTURB_": "165", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
+    command = (*python, SCRIPTS / "stalled_daemon.py", PROGRAMS / "libstalled_call.so", "7")
+    result = run(tmp_path, *command, options=["--fail-on", "never"], env=scribble_on_freed_memory)
+    statuses = json.loads(result.stdout)
+    assert 100 < len(statuses) < 2000 and set(statuses) == {0}
+
+
 def test_no_python_stacks(tmp_path):
     result = run(tmp_path, sys.executable, "-B", SCRIPTS / "frees_twice.py", options=["--no-python-stacks"])
     (stack,) = stacks(result.trace)

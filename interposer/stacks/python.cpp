@@ -145,6 +145,10 @@ template <bool kKeepsFrames, class Reader>
   uintptr_t frame = reader.changing(state + layout.state_frame);
   // Up to 3.11, each native call of the interpreter has a "CFrame" on its stack.
   uintptr_t native = layout.minor == 10 ? reader.fixed(state + kStateCFrame310) : frame;
+  // Shut-down may have begun just now, and freed a daemon thread's state. It never frees that thread's frames, so all
+  // is well if it had not begun when these two words were read.
+  if (std::is_same_v<Reader, DirectReader> && is_finalizing_() != 0) [[unlikely]]
+    return 0;
   if (frame != 0 && (layout.minor == 11 || layout.minor == 12))
     frame = reader.changing(frame + (layout.minor == 11 ? 8 : 0));
 
@@ -194,7 +198,7 @@ uint64_t Python::hash_own(uintptr_t state, PythonStack& scratch) const {
 }
 
 void Python::read_own(uintptr_t state, PythonStack& out) const {
-  // At shut-down the interpreter frees the frames of other threads that are still inside a call.
+  // At shut-down the interpreter frees the states of other threads that are still inside a call.
   if (state != 0 && is_finalizing_() != 0) return read_other(state, out);
   out.is_unsafe = false;
   read(DirectReader{}, state, out);

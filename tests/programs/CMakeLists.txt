@@ -47,6 +47,7 @@ library(faulty_disk faulty_disk.c)
 library(late late_library.c cuda::driver)
 program(late_destructor late_destructor.c program_late cuda::driver)
 library(native_worker native_worker.c cuda::driver)
+library(stalled_call stalled_call.c cuda::driver)
 program(unknown_python unknown_python.c cuda::driver -rdynamic)
 
 program(sanitized leaks.c cuda::driver -fsanitize=address)
