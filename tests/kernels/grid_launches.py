@@ -55,7 +55,13 @@ def float_guards(t, n, a, b):
     return each + ([] if rate >= -0.3 else [100]), each
 
 
-SIZES = {"vectors": (16, 16), "bytes": (1, 2), "three_of_four_bytes": (4, 1), "bytes_to_floats": (4, 1)}
+SIZES = {
+    "vectors": (16, 16),
+    "bytes": (1, 2),
+    "three_of_four_bytes": (4, 1),
+    "bytes_to_floats": (4, 1),
+    "flags_choose_floats": (4, 1),
+}
 # Each gives the indices in `out` that are written and those in `in` that are read, or something false for neither.
 MODELS = {
     "guarded": lambda t, n, a, b: t.i < n and ([t.i], [t.i]),
@@ -80,6 +86,7 @@ MODELS = {
     "three_of_four_words": lambda t, n, a, b: ([t.x], range(4 * t.x, 4 * t.x + 3)),
     "three_of_four_bytes": lambda t, n, a, b: ([t.x], [4 * t.x, 4 * t.x + 1, 4 * t.x + 3]),
     "bytes_to_floats": lambda t, n, a, b: ([t.x], range(4 * t.x, 4 * t.x + 3)),
+    "flags_choose_floats": lambda t, n, a, b: ([t.x], range(4 * t.x, 4 * t.x + 4)),
     "every_lane_differently": lambda t, n, a, b: ([t.x], range(4 * t.x, 4 * t.x + 4)),
     "clamped": lambda t, n, a, b: t.i < n and ([t.i], [max(t.i - 1, 0), min(t.i + 1, n - 1)]),
     "warp_leaders": lambda t, n, a, b: t.x % 32 == 0 and ([t.i // 32], []),
@@ -118,6 +125,7 @@ LAUNCHES = [
     Launch("vectors", 403),
     Launch("bytes", 131),
     Launch("three_of_four_words"),
+    Launch("flags_choose_floats"),
     Launch("three_of_four_bytes"),
     Launch("bytes_to_floats"),
     Launch("every_lane_differently"),

@@ -106,6 +106,13 @@ KERNEL(bytes_to_floats) {
   reinterpret_cast<float*>(out)[threadIdx.x] = 0.3F * pixel.x + 0.6F * pixel.y + 0.1F * pixel.z;
 }
 
+KERNEL(flags_choose_floats) {
+  const unsigned flags = reinterpret_cast<const unsigned*>(in)[threadIdx.x];
+  auto sum = static_cast<float>(flags >> 24);
+  for (int byte = 0; byte < 3; ++byte) sum = sum * __int_as_float(a) + ((flags >> 8 * byte & 0xff) != 0 ? 3.0F : 0.0F);
+  reinterpret_cast<float*>(out)[threadIdx.x] = sum;
+}
+
 KERNEL(every_lane_differently) {
   __shared__ int staged[256];
   const int4 item = reinterpret_cast<const int4*>(in)[threadIdx.x];

@@ -148,7 +148,10 @@ void note_uses(const Line& line, Registers& registers, Builder& out) {
                         (line.opcode == "IMAD" && !line.has("WIDE") && !line.has("HI"));
   bool may_be_result = true;
   for (const Term& term : line.terms) {
-    if (term.is(Term::Kind::kPredicate)) continue;
+    if (term.is(Term::Kind::kPredicate)) {
+      if (!is_exact && !registers.is_written(term.number)) out.use(registers.read(term.number));
+      continue;
+    }
     const bool is_result = std::exchange(may_be_result, false) && registers.is_written(term.number);
     if (term.is(Term::Kind::kMemory) || term.is(Term::Kind::kConstant)) out.use(registers.read(term.number));
     if (!term.is(Term::Kind::kRegister) || is_exact || is_result || term.number >= kZero) continue;
