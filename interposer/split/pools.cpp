@@ -21,6 +21,7 @@ struct Pools {
   std::array<CUmemoryPool, kMaxParts> defaults{};
   std::array<CUmemoryPool, kMaxParts> chosen{};  // null while a part uses its default
   std::mutex creating;
+  std::map<CUdeviceptr, std::vector<CUmemAccessDesc>> node_access;  // what the program gave each allocation node
 };
 
 Pool pool_of(CUmemoryPool handle) {
@@ -50,6 +51,9 @@ CUresult add_node_block(CUresult result, const Node& real, Node& own) {
   if (result != CUDA_SUCCESS) return result;
   own.dptr = real.dptr;
   add_block(own.dptr, {own.bytesize, std::max(part_at(own.poolProps.location), 0)});
+  const std::lock_guard lock(tables_mutex());
+  lasting<Pools>().node_access[own.dptr].assign(
+      own.accessDescs, own.accessDescs + (own.accessDescs != nullptr ? own.accessDescCount : 0));
   return CUDA_SUCCESS;
 }
 
@@ -208,9 +212,13 @@ CUresult cuGraphAddNode_v2(CUgraphNode* node, CUgraph graph, const CUgraphNode* 
 
 CUresult cuGraphMemAllocNodeGetParams(CUgraphNode node, CUDA_MEM_ALLOC_NODE_PARAMS* parameters) {
   const CUresult result = REAL(cuGraphMemAllocNodeGetParams)(node, parameters);
-  if (result == CUDA_SUCCESS && view() != View::kUnsplit)
-    parameters->poolProps.location.id = part_of_pointer(parameters->dptr);
-  return result;
+  if (result != CUDA_SUCCESS || view() == View::kUnsplit) return result;
+  parameters->poolProps.location.id = part_of_pointer(parameters->dptr);
+  const std::lock_guard lock(tables_mutex());
+  const std::vector<CUmemAccessDesc>& access = lasting<Pools>().node_access[parameters->dptr];
+  parameters->accessDescs = access.data();
+  parameters->accessDescCount = access.size();
+  return CUDA_SUCCESS;
 }
 
 }  // namespace cuvet::split::api

@@ -143,12 +143,16 @@ def virtual_memory():
 
 def graph_allocations():
     use_device(1)
-    description = bytearray(struct.pack("4i", 1, 0, 1, 1).ljust(88, b"\0") + struct.pack("4Q", 0, 0, 4096, 0))
+    granted = ctypes.create_string_buffer(location(0) + struct.pack("i", READ_WRITE), 12)
+    fields = struct.pack("4Q", ctypes.addressof(granted), 1, 4096, 0)
+    description = bytearray(struct.pack("4i", 1, 0, 1, 1).ljust(88, b"\0") + fields)
     node = cu.GraphAddMemAllocNode(OUT, cu.GraphCreate(OUT, 0), None, 0, description)
     read_back = bytearray(len(description))
     cu.GraphMemAllocNodeGetParams(node, read_back)
     assert description[8:16] == read_back[8:16] == location(1)
     assert description[-8:] == read_back[-8:] != bytes(8)
+    address, count = struct.unpack_from("2Q", read_back, 88)
+    assert ctypes.string_at(address, 12 * count) == granted.raw
 
 
 def peers():
