@@ -17,11 +17,16 @@ constexpr size_t kLeastRisingParts = 5;
 
 struct PiledUp {
   Thing first;
-  uint64_t peak;
+  uint64_t peak;  // 0 if there are no more of them, only larger ones
   uint64_t peak_bytes;
   bool rises_throughout;
 
   [[nodiscard]] Words words() const {
+    if (peak == 0) {
+      return {
+          fmt::format("what this line allocates keeps getting larger through the run, to {}", size_text(peak_bytes)),
+          "look for a buffer that is replaced by a longer one at each step, and give it a limit"};
+    }
     return {fmt::format("what this line creates keeps piling up through the run, to {}{}", first.counted(peak),
                         peak_bytes == 0 ? "" : fmt::format(" ({})", size_text(peak_bytes))),
             "release or reuse each one when its step is over; look for a list or a cache that only grows"};
@@ -69,9 +74,9 @@ class Growth : public Rule {
       const bool piles_up =
           rises || (are_many && is_kept(series) && abandoned_.are_abandoned(key) && is_much(series, 0));
       if (!piles_up && !keeps_swelling(series)) continue;
-      Observation observation =
-          observed(series.first.created,
-                   PiledUp{Thing(series.first), series.peak, piles_up ? series.peak_bytes : series.bytes, rises});
+      Observation observation = observed(
+          series.first.created,
+          PiledUp{Thing(series.first), piles_up ? series.peak : 0, piles_up ? series.peak_bytes : series.bytes, rises});
       observation.claim.subject = noun_of(series.first);
       observation.may_be_housekeeping = may_be_runtimes_own(model, series.first);
       observation.needs_whole_trace = true;

@@ -123,7 +123,7 @@ def a_sweep_over_sizes():
     run_steps(40, lambda number: cu.MemFree(alloc((number + 1) * 16 * MIB)))
 
 
-@scenario(says=["to 1 block of device memory (640 MiB)"], dies=True)
+@scenario(says=["keeps getting larger through the run, to 640 MiB"], dies=True)
 def a_block_that_is_replaced_by_ever_larger_ones():
     blocks = [alloc()]
 
