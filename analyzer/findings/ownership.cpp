@@ -64,6 +64,23 @@ void reassign(std::shared_ptr<const Frame>& frame, Party party, std::string_view
   frame = std::make_shared<const Frame>(std::move(copy));
 }
 
+// A pool often wraps its memory markers in small functions, such as mark_as_free.
+bool only_sets_markers(const Frame& frame) {
+  static const Patterns kNames = {"mark_*", "unmark_*", "register_*", "unregister_*", "annotate*"};
+  return matches_any(kNames, std::string_view(frame.function).substr(frame.function.rfind(':') + 1));
+}
+
+// The function that sets a memory marker belongs to a pool, and its caller is the one that wants the memory.
+void mark_pool(Stack::Frames& frames) {
+  auto pool = std::ranges::find(frames, Party::kUser, &Frame::party);
+  for (; frames.end() - pool > 1 && only_sets_markers(**pool) && pool[1]->party == Party::kUser; ++pool)
+    reassign(*pool, Party::kConduit, {});
+  if (pool == frames.end()) return;
+  Frame deeper = **pool;
+  deeper.library_depth += deeper.library_depth < UINT8_MAX ? 1 : 0;
+  *pool = std::make_shared<const Frame>(std::move(deeper));
+}
+
 // The runtime and NVIDIA's libraries can be linked into the program. Their frames have no lines, and their inner ones
 // often no names, so all such frames up to a known entry point are theirs.
 void mark_static_libraries(Stack::Frames& frames, rules::Caller& caller) {
@@ -197,15 +214,7 @@ Stack::Frames Places::frames_of(const trace::Stack& stack) {
     if (is_native_program_code(*frames[i]) && is_kernel_wrapper(*frames[i], *frames[i - 1]))
       reassign(frames[i], Party::kConduit, frames[i]->owner);
   }
-  // The function that sets a memory marker belongs to a pool, and its caller is the one that wants the memory.
-  if (!frames.empty() && matches(kNvtxHeaders, frames[0]->file)) {
-    const auto pool = std::ranges::find(frames, Party::kUser, &Frame::party);
-    if (pool != frames.end()) {
-      Frame deeper = **pool;
-      deeper.library_depth += deeper.library_depth < UINT8_MAX ? 1 : 0;
-      *pool = std::make_shared<const Frame>(std::move(deeper));
-    }
-  }
+  if (!frames.empty() && matches(kNvtxHeaders, frames[0]->file)) mark_pool(frames);
   // execnet starts the workers of pytest-xdist from a string, which would otherwise pass for the user's script.
   bool is_worker = false;
   for (std::shared_ptr<const Frame>& frame : frames) {

@@ -16,11 +16,15 @@ static CUdeviceptr get(size_t slot) {
   return (CUdeviceptr)range.ptr;
 }
 
-static void put(CUdeviceptr piece) {
+static void mark_as_free(CUdeviceptr piece) {
   const nvtxMemRegionRef_t region = {(void*)piece};
   const nvtxMemRegionsUnregisterBatch_t batch = {
       NVTX_EXT_COMPATID_MEM, sizeof batch, NVTX_MEM_REGION_REF_TYPE_POINTER, 1, sizeof region, &region};
   nvtxMemRegionsUnregister(NULL, &batch);
+}
+
+static void put(CUdeviceptr piece) {
+  mark_as_free(piece);
   CHECK(cuMemsetD8(piece, 0xff, kPiece));
 }
 
