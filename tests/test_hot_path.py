@@ -78,16 +78,6 @@ def test_parameters_read_back_as_they_were_passed(shape, tmp_path):
     assert [call["parameter_bytes"] for call in result.calls("--function", "cuLaunchKernel")] == result.stdout.split()
 
 
-def test_layers_that_differ_from_each_other_take_little_more_room_than_one(tmp_path):
-    def size(layers, steps):
-        (folder := tmp_path / str(layers)).mkdir()
-        result = run(folder, PROGRAMS / "parameters", "6", str(layers), str(steps), "0", options=["--leaks", "none"])
-        assert result.status == 0, result.stderr
-        return size_of(result.trace)
-
-    assert size(layers=8, steps=500) < 1.6 * size(layers=1, steps=4000)
-
-
 def test_getters_take_no_lock_once_the_trace_is_full(tmp_path):
     result = run(tmp_path, PROGRAMS / "outgrows", devices=None, options=["--max-trace-size", "64KiB"])
     assert "--max-trace-size" in remarks(result.report)

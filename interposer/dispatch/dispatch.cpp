@@ -80,8 +80,7 @@ template <bool kMayPoll = true>
   call.time = process.clock.now();
   process.driver.note_context(call);
   if (call.hook.kernel_argument != trace::kNoArgument) call.kernel = call.argument(call.hook.kernel_argument);
-  call.stack = stack_id(call, thread, thread.stacks, process.stacks, thread.lookahead);
-  thread.rounds.add_call(call.stack + call.kernel, thread.lookahead);
+  call.stack = stack_id(call, thread, thread.stacks, process.stacks);
   const bool is_query = kMayPoll && call.function.call_class == CallClass::kQuery;
   if (is_query) thread.poll.before(call);
   thread.payload.start().numbers(function, call.stack);
@@ -92,7 +91,6 @@ template <bool kMayPoll = true>
     call.time = process.clock.now();
   thread.payload.numbers(thread.advance_to(call.time));
   thread.lane.append(RecordKind::kEnter, thread.payload);
-  thread.lookahead.advance(thread.rounds.outlook());
   if (is_query) thread.poll.entry_written(thread.lane);
   for (const uint64_t address : thread.kernels.host_regions.take_new()) [[unlikely]] {
     if (is_host_memory(call.hook.driver, address)) thread.remark(trace::RemarkKind::kHostMemory, address);
@@ -117,7 +115,6 @@ template <bool kMayPoll = true>
   after_real_call(call, status);
   if (call_class == CallClass::kQuery && thread.poll.absorb(call, status, time)) return;
   append_exit(call, status, thread.advance_to(time));
-  thread.lookahead.fetch();
   if (call_class == CallClass::kQuery) thread.poll.exit_written(call, status);
   // Getters do not ask for the context, so it is brought up to date after whatever can change it.
   const bool may_switch = call_class == CallClass::kSetContext ||
@@ -178,10 +175,7 @@ Call call_of(Thread& thread, const Hook& hook, const Frame& frame) {
       write_exit(call, static_cast<int>(result));
     } else {
       if (hook.kernel_argument == trace::kNoArgument) thread.process().host_uses.after_success(call);
-      const uint64_t elapsed = thread.advance_to(thread.process().clock.now());
-      if (hook.has_outputs || !thread.lane.append_success(elapsed)) [[unlikely]]
-        append_exit(call, CUDA_SUCCESS, elapsed);
-      thread.lookahead.fetch();
+      append_exit(call, CUDA_SUCCESS, thread.advance_to(thread.process().clock.now()));
     }
   }
   return result;

@@ -11,35 +11,19 @@ namespace {
 
 constexpr size_t kMaxSlotWords = (size_t{512} << 10) / 8;
 constexpr size_t kWordsInGroup = PaddedBytes::kGroupSize / 8;
-constexpr size_t kGroupsAtOnce = 8;
 
-// Encodes up to kGroupsAtOnce groups, each as a mask of its changed words followed by their differences, and brings
-// `previous` up to date. The processor cannot predict which words changed, so a single loop without branches visits the
-// changed words of all the groups.
-[[gnu::always_inline]] inline uint8_t* write_groups(uint8_t* out, const uint8_t* bytes, uint64_t* previous,
-                                                    size_t groups, HostRegions* regions) {
-  uint64_t masks = 0;
-  for (size_t group = groups; group-- != 0;)
-    masks = masks << 8 | differing_words(bytes + group * PaddedBytes::kGroupSize, previous + group * kWordsInGroup);
-
-  // `out` advances only over differences, so the mask of group N lies N bytes further on. Zeros are always written
-  // ahead of the output, and those that are not overwritten become the masks of the unchanged groups.
-  store_word(out, 0);
-  const uintptr_t low_end = HostRegions::end_of_low_mappings();
-  size_t last_group = kGroupsAtOnce;
-  for (uint64_t changed = masks; changed != 0; changed &= changed - 1) {
+// Encodes a group as a mask of its changed words followed by their differences, and brings `previous` up to date.
+[[gnu::always_inline]] inline uint8_t* write_group(uint8_t* out, const uint8_t* bytes, uint64_t* previous,
+                                                   HostRegions* regions) {
+  const unsigned mask = differing_words(bytes, previous);
+  *out++ = static_cast<uint8_t>(mask);
+  for (unsigned changed = mask; changed != 0; changed &= changed - 1) {
     const auto i = static_cast<size_t>(std::countr_zero(changed));
-    const size_t group = i / kWordsInGroup;
-    uint8_t* const mask = out + group;
-    const uint8_t is_first = std::exchange(last_group, group) != group ? 0xff : 0;
-    *mask |= static_cast<uint8_t>(masks >> 8 * group) & is_first;
     const uint64_t word = load_word(bytes + 8 * i);
-    uint8_t* const end = write_any_varint(mask + 1, word ^ std::exchange(previous[i], word));
-    store_word(end, 0);
-    out = end - group - 1;
-    if (regions != nullptr) regions->examine(word, low_end);
+    out = write_varint(out, word ^ std::exchange(previous[i], word));
+    if (regions != nullptr) regions->examine(word, HostRegions::end_of_low_mappings());
   }
-  return out + groups;
+  return out;
 }
 
 }  // namespace
@@ -69,13 +53,13 @@ size_t BytesSlots::take_slot(Set& set, uint32_t tag, const PaddedBytes& block) {
   const uint8_t* const bytes = block.view().data();
   const size_t size = block.view().size();
   const size_t groups = block.groups();
-  uint8_t* const start = payload.room((groups * kWordsInGroup + 3) * kMaxVarintSize);
+  uint8_t* const start = payload.room(groups + (groups * kWordsInGroup + 2) * kMaxVarintSize);
   if (start == nullptr) [[unlikely]]
     return;
   const auto put_nothing = [&] { *start = 0, payload.advance(1); };
   if (size == 0) return put_nothing();
 
-  const uint64_t key = mix(site, size << 32 | (slot_per_visit_.prefers_first() ? thread.rounds.visit() : 0));
+  const uint64_t key = mix(site, size);
   const uint32_t tag = static_cast<uint32_t>(key >> 32) | 1;
   const size_t set_number = key % std::size(sets_);
   Set& set = sets_[set_number];
@@ -87,15 +71,10 @@ size_t BytesSlots::take_slot(Set& set, uint32_t tag, const PaddedBytes& block) {
   }
 
   uint64_t* const previous = &words_[set.slots[way].first_word];
-  thread.lookahead.note(&set);
-  thread.lookahead.note(previous, size);
   uint8_t* out = write_varint(write_varint(start, size), (set_number * kWays + way) << 1 | (from_zero ? 1 : 0));
-  for (size_t first = 0; first < groups; first += kGroupsAtOnce) {
-    out = write_groups(out, bytes + first * PaddedBytes::kGroupSize, previous + first * kWordsInGroup,
-                       std::min(groups - first, kGroupsAtOnce), regions);
-  }
+  for (size_t group = 0; group < groups; ++group)
+    out = write_group(out, bytes + group * PaddedBytes::kGroupSize, previous + group * kWordsInGroup, regions);
   payload.advance(static_cast<size_t>(out - start));
-  slot_per_visit_.add_cost(static_cast<size_t>(out - start));
 }
 
 }  // namespace cuvet::interposer

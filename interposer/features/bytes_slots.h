@@ -3,7 +3,6 @@
 #pragma once
 
 #include "interposer/features/host_regions.h"
-#include "interposer/features/trial.h"
 
 namespace cuvet::interposer {
 
@@ -62,10 +61,6 @@ class BytesSlots {
 
   Vector<uint64_t> words_;
   uint32_t evictions_;
-  // Chooses between two ways of using slots. With one slot for each visit to a call site within a loop, a layer's
-  // launch is compared with the same layer's in the previous step. With one slot for the call site, it is compared with
-  // the previous launch. The second is smaller when slots run out, or when steps differ more than layers do.
-  Trial slot_per_visit_;
   Set sets_[trace::kBytesSlots / kWays];
 };
 

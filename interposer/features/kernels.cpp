@@ -22,7 +22,7 @@ KernelLayout cached_layout(Call& call, uint64_t handle) {
     cache.layouts.clear();
   }
   if (const KernelLayout* layout = cache.layouts.find(handle)) [[likely]]
-    return call.thread.lookahead.note(layout), *layout;
+    return *layout;
   const KernelLayout layout = table.layout_of(call, handle);
   if (layout.id != 0) cache.layouts.set(handle, layout);
   return layout;
@@ -39,7 +39,6 @@ void copy_few(uint8_t* to, const uint8_t* from, size_t size) {
 bool gather_parameters(Call& call, const KernelLayout& layout, uintptr_t pointers) {
   uint8_t* bytes = layout.count == 0 ? nullptr : call.thread.kernels.arguments.start(layout.size);
   if (bytes == nullptr || !call.memory.readable(pointers, size_t{layout.count} * 8)) return false;
-  call.thread.lookahead.note(layout.parameters);
   for (size_t i = 0; i < layout.count; ++i) {
     const uintptr_t value = load_word(reinterpret_cast<const void*>(pointers + 8 * i));
     const auto [offset, size] = layout.parameters[i];

@@ -9,7 +9,6 @@
 #include "interposer/features/kernels.h"
 #include "interposer/features/library_state.h"
 #include "interposer/features/repeats.h"
-#include "interposer/features/rounds.h"
 #include "interposer/stacks/stacks.h"
 #include "interposer/writer/writers.h"
 
@@ -43,8 +42,6 @@ struct Thread : ThreadWriter {
   GetterSlots getters;
   FieldCaches fields;
   KernelCache kernels;
-  Rounds rounds;
-  Lookahead lookahead;
   LibraryState library;
   uint64_t last_piece;  // the address in the lane's latest record of a piece
 

@@ -5,8 +5,9 @@
 // readable, which takes a system call on a coroutine's stack and none on the thread's own.
 #pragma once
 
+#include <algorithm>
+
 #include "interposer/stacks/unwinder.h"
-#include "interposer/support/lookahead.h"
 
 namespace cuvet::interposer {
 
@@ -20,19 +21,17 @@ class RememberedStacks {
 
   // Returns the `identity` that these frames were added with, or 0 if they are not remembered. `hint` shortens the
   // search, and can be anything that tends to differ between call paths.
-  uint64_t find(const Frame& frame, HostMemory& memory, uint64_t hint, Lookahead& lookahead) {
+  uint64_t find(const Frame& frame, HostMemory& memory, uint64_t hint) {
     if (const uint32_t now = unload_count.load(std::memory_order_relaxed); now != unload_count_) [[unlikely]] {
       clear();
       unload_count_ = now;
     }
     const uint64_t key = key_of(frame, hint);
     uint32_t& first = buckets_[key % kBuckets];
-    lookahead.note(&first);
     uint32_t* link = &first;
     for (size_t tried = 0; *link != 0 && tried < kMaxCandidates; ++tried) {
       const uint32_t place = *link;
       Entry& entry = entry_at(place);
-      lookahead.note(&entry, entry.key == key ? sizeof entry + entry.group_count * sizeof(Group) : 1);
       if (entry.key == key && memory.readable(reinterpret_cast<uintptr_t>(&frame), entry.extent) &&
           matches(entry, frame)) {
         if (link != &first) *link = entry.next, entry.next = first, first = place;

@@ -167,15 +167,15 @@ uint32_t stack_id_at(const ucontext_t& where, ThreadWriter& writer, ThreadStacks
 }
 
 [[gnu::hot, gnu::flatten]] uint32_t stack_id(HookedCall& call, ThreadWriter& writer, ThreadStacks& stacks,
-                                             SharedStacks& shared, Lookahead& lookahead) {
+                                             SharedStacks& shared) {
   // All of the runtime's launches come from one return address and at only a few depths, so the kernel is the best hint
   // at the call path.
   const uint64_t hint = call.kernel;
-  const uint64_t native = stacks.remembered.find(call.frame, call.memory, hint, lookahead);
+  const uint64_t native = stacks.remembered.find(call.frame, call.memory, hint);
   const uint32_t* id =
       native != 0 ? stacks.ids.find(key_of_stack({call, writer, stacks, shared}, native).value) : nullptr;
   if (id != nullptr) [[likely]]
-    return lookahead.note(id), *id;
+    return *id;
   return new_stack_id({call, writer, stacks, shared}, hint, native != 0);
 }
 

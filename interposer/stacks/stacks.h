@@ -41,8 +41,7 @@ struct ThreadStacks {
   RememberedStacks remembered;
 };
 
-uint32_t stack_id(HookedCall& call, ThreadWriter& writer, ThreadStacks& stacks, SharedStacks& shared,
-                  Lookahead& lookahead);
+uint32_t stack_id(HookedCall& call, ThreadWriter& writer, ThreadStacks& stacks, SharedStacks& shared);
 // The id of a stack that has only the call's Python frames; 0 if there are none.
 uint32_t python_stack_id(HookedCall& call, ThreadWriter& writer, ThreadStacks& stacks, SharedStacks& shared);
 

@@ -19,8 +19,6 @@ inline uint64_t load_word(const void* address) {
   return word;
 }
 
-inline void store_word(void* address, uint64_t word) { __builtin_memcpy(address, &word, sizeof word); }
-
 inline uint64_t hash_bytes(const void* data, size_t size) {
   const auto* bytes = static_cast<const uint8_t*>(data);
   uint64_t state = mix(0, size);

@@ -45,7 +45,7 @@ class Vector {
   // Gives back the memory of one unusually large use.
   void trim() {
     if (capacity_ * sizeof(T) <= kKeptBytes) return;
-    munmap(data_, (capacity_ + kSpare) * sizeof(T));
+    munmap(data_, capacity_ * sizeof(T));
     *this = {};
   }
 
@@ -58,16 +58,15 @@ class Vector {
   T& operator[](size_t index) const { return data_[index]; }
 
  private:
-  static constexpr size_t kSpare = 64 / sizeof(T);  // lets wide loads run over the end
   static constexpr size_t kKeptBytes = size_t{1} << 20;
 
   [[gnu::cold, gnu::noinline]] bool grow(size_t needed) {
     const size_t capacity = needed * 2 + 4096 / sizeof(T);
-    T* larger = map_zeroed<T>(capacity + kSpare);
+    T* larger = map_zeroed<T>(capacity);
     if (larger == nullptr) return !(failed_ = true);
     if (data_ != nullptr) {
       std::memcpy(larger, data_, size_ * sizeof(T));
-      munmap(data_, (capacity_ + kSpare) * sizeof(T));
+      munmap(data_, capacity_ * sizeof(T));
     }
     data_ = larger;
     capacity_ = capacity;

@@ -87,10 +87,6 @@ inline ArgumentPlaces place_arguments(std::span<const trace::ParameterSpec> para
   return pointer;
 }
 
-// Prefetches into the second-level cache. It is assembly because the compiler deletes a loop that has nothing but
-// __builtin_prefetch in it.
-inline void prefetch(uintptr_t address) { asm volatile("prefetcht1 (%0)" : : "r"(address)); }
-
 extern "C" {
 [[gnu::visibility("hidden")]] uint64_t cuvet_invoke(const void* function, const Frame* frame, uint64_t stack_words);
 [[gnu::visibility("hidden")]] void cuvet_call_on_stack(void* argument, void (*function)(void*), uintptr_t top);

@@ -5,7 +5,6 @@
 #include <optional>
 
 #include "interposer/support/settings.h"
-#include "interposer/support/x86_64_vectors.h"
 
 namespace cuvet::interposer {
 namespace {
@@ -43,7 +42,8 @@ bool Lane::next_chunk(size_t record_size, const Lock* held) {
   if (next == nullptr) return capacity_ = 0, false;
 
   if (!is_first) {
-    publish(put(records(), put(records(), progress(), static_cast<uint8_t>(trace::RecordKind::kContinued)), 0));
+    constexpr uint8_t kLastRecord[kContinuedSize] = {static_cast<uint8_t>(trace::RecordKind::kContinued), 0};
+    publish_up_to(std::copy_n(kLastRecord, kContinuedSize, records() + used_of(progress())));
     set_getter_in_flight(0);
     munmap(chunk_, chunk_->size);
   }
@@ -65,16 +65,12 @@ void Lane::stop_for_lack_of_memory(const Lock* held) {
 
 [[gnu::hot]] uint8_t* Lane::append(trace::RecordKind kind, const Payload& payload, const Lock* held) {
   if (payload.failed()) return stop_for_lack_of_memory(held), nullptr;
-  const size_t most = 1 + kMaxVarintSize + payload.size() + kVectorSize;
+  const size_t most = 1 + kMaxVarintSize + payload.size();
   if (used_of(progress()) + most > capacity_ && !next_chunk(most, held)) return nullptr;
-  uint8_t* const all = records();
-  uint64_t commit = put(all, progress(), static_cast<uint8_t>(kind));
-  size_t length = payload.size();
-  for (; length >= 0x80; length >>= 7) commit = put(all, commit, static_cast<uint8_t>(length | 0x80));
-  commit = put(all, commit, static_cast<uint8_t>(length));
-  uint8_t* const place = all + used_of(commit);
-  const uint32_t sum = copy_with_checksum(0, used_of(commit), place, payload.begin(), payload.size());
-  publish(commit + payload.size() + (uint64_t{sum} << 32));
+  uint8_t* const start = records() + used_of(progress());
+  *start = static_cast<uint8_t>(kind);
+  uint8_t* const place = write_varint(start + 1, payload.size());
+  publish_up_to(std::copy_n(payload.begin(), payload.size(), place));
   return place;
 }
 

@@ -23,26 +23,14 @@ class Lane {
   // it.
   uint8_t* append(trace::RecordKind kind, const Payload& payload, const Lock* held = nullptr);
 
-  // Writes the commonest exit record: that of a call that succeeded, has no outputs, and was short enough for its time
-  // to fit two bytes. It writes nothing and returns false if the call took longer or the chunk is full.
-  [[gnu::always_inline]] bool append_success(uint64_t elapsed) {
-    constexpr unsigned kSize = 5;
-    uint64_t commit = progress();
-    if (elapsed >> 14 != 0 || used_of(commit) + kSize > capacity_) return false;
-    uint8_t* const all = records();
-    commit = put(all, put(all, commit, static_cast<uint8_t>(trace::RecordKind::kExit)), kSize - 2);
-    commit = put(all, put(all, commit, static_cast<uint8_t>(elapsed | 0x80)), static_cast<uint8_t>(elapsed >> 7));
-    publish(put(all, commit, 0));
-    return true;
-  }
-
   // False if the chunk is full.
   [[gnu::always_inline]] bool append_getter_again(unsigned slot) {
-    const uint64_t commit = progress();
-    if (used_of(commit) >= capacity_) [[unlikely]]
+    const uint32_t used = used_of(progress());
+    if (used >= capacity_) [[unlikely]]
       return false;
-    publish(
-        put(records(), commit, static_cast<uint8_t>(static_cast<unsigned>(trace::RecordKind::kGetterAgain) + slot)));
+    const auto record = static_cast<uint8_t>(static_cast<unsigned>(trace::RecordKind::kGetterAgain) + slot);
+    records()[used] = record;
+    publish(progress() + 1 + (uint64_t{trace::checksum(0, used, &record, 1)} << 32));
     return true;
   }
 
@@ -63,14 +51,6 @@ class Lane {
  private:
   static uint32_t used_of(uint64_t commit) { return static_cast<uint32_t>(commit); }
 
-  // Writes one more byte. Returns the commit word that includes it: the new length, and the sum that trace::checksum()
-  // would give.
-  [[gnu::always_inline]] static uint64_t put(uint8_t* records, uint64_t commit, uint8_t byte) {
-    records[used_of(commit)] = byte;
-    const uint32_t sum = (byte + 1U) * (2 * used_of(commit) + 1);
-    return commit + 1 + (uint64_t{sum} << 32);
-  }
-
   [[nodiscard]] uint8_t* records() const { return reinterpret_cast<uint8_t*>(chunk_ + 1); }
 
   // One store makes records visible, so a reader never sees half of one, wherever the process dies.
@@ -78,6 +58,13 @@ class Lane {
     trace::ChunkHeader* const chunk = chunk_;
     commit_.store(commit, std::memory_order_relaxed);
     std::atomic_ref(chunk->commit).store(commit, std::memory_order_release);
+  }
+
+  // Publishes what has been written behind the last record.
+  void publish_up_to(const uint8_t* end) {
+    const uint32_t used = used_of(progress());
+    const auto size = static_cast<size_t>(end - records()) - used;
+    publish(progress() + size + (uint64_t{trace::checksum(0, used, records() + used, size)} << 32));
   }
 
   [[gnu::cold, gnu::noinline]] void stop_for_lack_of_memory(const Lock* held);

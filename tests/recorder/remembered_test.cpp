@@ -25,13 +25,12 @@ class Remembering : public testing::Test {
     for (size_t id = 1; id <= count; ++id) remembered->add(frame, id, words, id, shares_taken_);
     HostMemory memory({begin, begin + kWordsRead * sizeof(uint64_t)}, begin);
     size_t known = 0;
-    for (size_t id = 1; id <= count; ++id) known += remembered->find(frame, memory, id, *lookahead_) == id ? 1 : 0;
+    for (size_t id = 1; id <= count; ++id) known += remembered->find(frame, memory, id) == id ? 1 : 0;
     return known;
   }
 
  private:
   std::vector<uint64_t> stack_ = std::vector<uint64_t>(kWordsRead);
-  std::unique_ptr<Lookahead> lookahead_ = std::make_unique<Lookahead>();
   uint32_t shares_taken_ = 0;
 };
 

@@ -127,7 +127,7 @@ void LibraryCall::set_pointer_mode(int mode) {
   Process& process = thread_.process();
   const uint32_t id = process.definitions.function(hook_);
   HookedCall call{hook_, kNoClassOfCall, frame_, memory_, process.clock.now()};
-  const uint32_t stack = stack_id(call, thread_, thread_.stacks, process.stacks, thread_.lookahead);
+  const uint32_t stack = stack_id(call, thread_, thread_.stacks, process.stacks);
   const bool creates = function().purpose == Purpose::kCreate;
   Payload& payload = thread_.payload.start().number(id).number(stack);
   if (!creates) payload.number(handle_number_);

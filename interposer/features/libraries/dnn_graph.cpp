@@ -1,6 +1,7 @@
 #include "interposer/features/libraries/dnn_graph.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "interposer/features/libraries/dnn.h"
 

@@ -15,7 +15,7 @@ uint32_t stack_of(const PieceEvent& event, HookedCall& call, Thread& thread) {
   // A framework's native frames say nothing about the user's line, and comparing them would be most of the cost.
   const uint32_t id =
       event.allocator == trace::Allocator::kNvtx ? 0 : python_stack_id(call, thread, thread.stacks, shared);
-  return id != 0 ? id : stack_id(call, thread, thread.stacks, shared, thread.lookahead);
+  return id != 0 ? id : stack_id(call, thread, thread.stacks, shared);
 }
 
 }  // namespace
