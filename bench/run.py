@@ -23,6 +23,7 @@ from workers import (
     CONTROL,
     CUPTI,
     CUVET,
+    LIVE,
     NO_TENSORS,
     NSYS,
     RECORDED,
@@ -156,7 +157,11 @@ def recorder_alone(options: argparse.Namespace, folder: Path) -> None:
 
 
 def launch_bound(options: argparse.Namespace, folder: Path) -> None:
-    compare(options, folder, TORCH_STEP, installed_methods(), {"launch-bound-step": 30}, {})
+    compare(options, folder, TORCH_STEP, [*installed_methods(), LIVE], {"launch-bound-step": 30}, {})
+
+
+def changing_shapes(options: argparse.Namespace, folder: Path) -> None:
+    compare(options, folder, TORCH_STEP, [*installed_methods(), LIVE], {"decoding": 20, "convolutions": 20}, {})
 
 
 def tensors(options: argparse.Namespace, folder: Path) -> None:
@@ -176,14 +181,17 @@ def long_training(options: argparse.Namespace, folder: Path) -> None:
     seconds = 60 * options.effort
     untraced = peak_mib_of([*TORCH_STEP, "train", "1"])
     traced = peak_mib_of([*TORCH_STEP, "train", str(seconds)], preload(folder / "trace"))
-    checking, memory = seconds_of([CUVET, "check", folder / "trace"]), peak_mib_of([CUVET, "check", folder / "trace"])
-    calls = calls_in(folder / "trace")
+    check, own_cache = [CUVET, "check", str(folder / "trace")], {"CUVET_CACHE": str(folder / "cache")}
+    first, later = (seconds_of(check, own_cache) for _ in range(2))
+    memory = peak_mib_of(check, own_cache)
+    summary = json.loads(output_of(*check, "--format", "json"))["summary"]
+    calls, coverage = summary["calls"], summary["coverage"]
     print(
         f"{seconds:.0f} s of launch-bound steps: {calls:,} calls, {size_of(folder / 'trace') / calls:.2f} bytes a call."
     )
-    print(
-        f"Recording adds {traced - untraced:.0f} MiB resident. `check` takes {checking:.2f} s and {memory:.0f} MiB.\n"
-    )
+    print(f"Recording adds {traced - untraced:.0f} MiB resident.")
+    print(f"`check` takes {first:.2f} s at first, and then {later:.2f} s and {memory:.0f} MiB.")
+    print(f"It checks {coverage['checked']:,} of {coverage['launches']:,} launches.\n", flush=True)
     subprocess.run([BUILD / "bench/analyzer", folder / "trace", "--benchmark_min_time=0.1"], check=True)
 
 
@@ -239,6 +247,7 @@ Section = Callable[[argparse.Namespace, Path], None]
 ON_GPU: dict[str, Section] = {
     "calls": calls_on_gpu,
     "launch-bound": launch_bound,
+    "changing-shapes": changing_shapes,
     "tensors": tensors,
     "gpu-bound": gpu_bound,
     "pinned-loader": pinned_loader,
@@ -268,7 +277,7 @@ def main() -> None:
         action="append",
         default=[],
         metavar="METHOD",
-        choices=[CONTROL, RECORDED, CUPTI, NSYS, SANITIZER],
+        choices=[CONTROL, RECORDED, LIVE, CUPTI, NSYS, SANITIZER],
         help="leave out a way of tracing",
     )
     options = parser.parse_args()

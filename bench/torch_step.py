@@ -1,4 +1,4 @@
-"""Training steps of a small transformer, timed.
+"""Steps of small PyTorch models, timed.
 
 torch_step.py REQUESTS REPLIES   serves workers.py: reads a workload's name, and answers with nanoseconds a step
 torch_step.py train SECONDS      runs launch-bound steps for that long
@@ -6,7 +6,9 @@ torch_step.py train SECONDS      runs launch-bound steps for that long
 
 from __future__ import annotations
 
+import functools
 import importlib
+import itertools
 import os
 import statistics
 import sys
@@ -32,6 +34,54 @@ def make_step(width: int, batch: int, length: int) -> Callable[[], None]:
         torch.cuda.synchronize()
 
     for _ in range(3):
+        step()
+    return step
+
+
+def make_decoding(width: int = 256, heads: int = 4, tokens: int = 8) -> Callable[[], None]:
+    """Generates a few tokens with four layers. The cache of keys and values grows, so no two tokens have one shape."""
+    functional = torch.nn.functional
+    embedding, head = torch.nn.Embedding(1000, width).cuda(), torch.nn.Linear(width, 1000).cuda()
+    sizes = [(width, 3 * width), (width, 4 * width), (4 * width, width)]
+    layers = [[torch.nn.Linear(*size).cuda() for size in sizes] for _ in range(4)]
+    prompt_lengths = itertools.cycle(range(1, 512, tokens))
+
+    def step() -> None:
+        token = torch.zeros(1, 1, dtype=torch.long, device="cuda")
+        caches = [torch.zeros(2, 1, heads, next(prompt_lengths), width // heads, device="cuda")] * len(layers)
+        for _ in range(tokens):
+            state = embedding(token)
+            for number, (project, widen, narrow) in enumerate(layers):
+                parts = project(functional.layer_norm(state, [width])).view(3, 1, heads, 1, -1)
+                caches[number] = torch.cat([caches[number], parts[1:]], dim=3)
+                state = state + functional.scaled_dot_product_attention(parts[0], *caches[number]).reshape(1, 1, width)
+                state = state + narrow(functional.gelu(widen(functional.layer_norm(state, [width]))))
+            token = head(state).argmax(-1)
+            token.item()
+
+    without_gradients: Callable[[], None] = torch.no_grad()(step)
+    return without_gradients
+
+
+def make_convolutions() -> Callable[[], None]:
+    """Trains a network of twelve convolutions, on images whose size changes from step to step."""
+    layers = []
+    for number, (inputs, outputs) in enumerate(itertools.pairwise([3, *[16] * 4, *[32] * 4, *[64] * 4])):
+        convolution = torch.nn.Conv2d(inputs, outputs, 3, stride=2 if number % 4 == 0 else 1, padding=1, bias=False)
+        layers += [convolution, torch.nn.BatchNorm2d(outputs), torch.nn.ReLU()]
+    model = torch.nn.Sequential(*layers).cuda()
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.01, momentum=0.9)
+    sizes = range(32, 72, 8)
+    next_sizes = itertools.cycle(sizes)
+
+    def step() -> None:
+        optimizer.zero_grad()
+        model(torch.randn(8, 3, *[next(next_sizes)] * 2, device="cuda")).square().mean().backward()
+        optimizer.step()
+        torch.cuda.synchronize()
+
+    # cuDNN takes a while to choose its kernels for each size.
+    for _ in sizes:
         step()
     return step
 
@@ -85,18 +135,19 @@ def main() -> None:
     pin_threads()
     with open(sys.argv[1]) as requests, open(sys.argv[2], "w") as replies:
         print(0, file=replies, flush=True)
-        gpu_bound = None
         upload = make_upload()
-        for workload in map(str.strip, requests):
-            if workload == "launch-bound-step":
-                print(nanoseconds_each(launch_bound, 2), file=replies, flush=True)
-            elif workload == "pinned-loader-step":
-                print(nanoseconds_each(in_turn(upload, launch_bound), 2), file=replies, flush=True)
-            elif workload == "pinned-upload":
-                print(nanoseconds_each(in_turn(upload, torch.cuda.synchronize), 20), file=replies, flush=True)
-            else:
-                gpu_bound = gpu_bound or make_step(width=1024, batch=8, length=512)
-                print(nanoseconds_each(gpu_bound, 1), file=replies, flush=True)
+        # How to make each workload, which happens when it is first asked for, and how many steps a turn has.
+        workloads: dict[str, tuple[Callable[[], Callable[[], None]], int]] = {
+            "launch-bound-step": (lambda: launch_bound, 2),
+            "pinned-loader-step": (lambda: in_turn(upload, launch_bound), 2),
+            "pinned-upload": (lambda: in_turn(upload, torch.cuda.synchronize), 20),
+            "gpu-bound-step": (functools.cache(lambda: make_step(width=1024, batch=8, length=512)), 1),
+            "decoding": (functools.cache(make_decoding), 2),
+            "convolutions": (functools.cache(make_convolutions), 4),
+        }
+        for name in map(str.strip, requests):
+            make, count = workloads[name]
+            print(nanoseconds_each(make(), count), file=replies, flush=True)
         print(0, file=replies)  # the number of launches, which is unknown for PyTorch
 
 

@@ -18,7 +18,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("CUVET_TEST_BUILD", ROOT / "build"))
 CUVET = str(BUILD / "bin/cuvet")
 UNTRACED, CONTROL, RECORDED, CUPTI = "untraced", "control", "cuvet", "CUPTI counter"
-NO_TENSORS = "cuvet --no-tensors"
+NO_TENSORS, LIVE = "cuvet --no-tensors", "cuvet --live"
 NSYS, SANITIZER = "Nsight Systems", "compute-sanitizer"
 WATCHED, WITH_RUNTIME = "cuvet --watch-host", "cuvet --runtime-calls"
 SANITIZER_ROUNDS = 2  # It is slow, and so far from the others that two turns suffice.
@@ -48,6 +48,8 @@ def installed_methods() -> list[str]:
 def prefix_of(method: str, folder: Path) -> list[str]:
     if method in (RECORDED, NO_TENSORS, WATCHED, WITH_RUNTIME):
         return [CUVET, "record", *method.split()[1:], "--trace", str(folder / "trace"), "--"]
+    if method == LIVE:
+        return [CUVET, "run", "--live", "--trace", str(folder / "trace"), "--"]
     if method == CUPTI:
         return ["env", f"CUDA_INJECTION64_PATH={BUILD}/bench/libcupti_counter.so", f"CUPTI_COUNTS={folder}/counts"]
     if method == NSYS:
