@@ -45,10 +45,15 @@ bool is_borrowed_code(const Frame& frame) {
          frame.symbol.find(kDeviceStub) != std::string::npos;
 }
 
+// The function's name without its scope and template arguments.
+std::string_view own_name_of(const Frame& frame) {
+  const std::string_view name = std::string_view(frame.function).substr(0, frame.function.find('<'));
+  return name.substr(name.rfind(':') + 1);
+}
+
 // nvcc makes a host function with each kernel's name and line, which only calls the stub.
 bool is_kernel_wrapper(const Frame& frame, const Frame& inner) {
-  std::string_view name = std::string_view(frame.function).substr(0, frame.function.find('<'));
-  name.remove_prefix(name.rfind(':') + 1);
+  const std::string_view name = own_name_of(frame);
   const size_t stub = inner.symbol.find(kDeviceStub);
   if (stub == std::string::npos || name.empty()) return false;
   return inner.symbol.find(std::to_string(name.size()) + std::string(name), stub) != std::string::npos ||
@@ -66,8 +71,8 @@ void reassign(std::shared_ptr<const Frame>& frame, Party party, std::string_view
 
 // A pool often wraps its memory markers in small functions, such as mark_as_free.
 bool only_sets_markers(const Frame& frame) {
-  static const Patterns kNames = {"mark_*", "unmark_*", "register_*", "unregister_*", "annotate*"};
-  return matches_any(kNames, std::string_view(frame.function).substr(frame.function.rfind(':') + 1));
+  static const Patterns kNames = {"mark_*", "unmark_*", "annotate*"};
+  return matches_any(kNames, own_name_of(frame));
 }
 
 // The function that sets a memory marker belongs to a pool, and its caller is the one that wants the memory.
