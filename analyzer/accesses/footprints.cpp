@@ -66,7 +66,7 @@ Footprints::Shared Footprints::find(const decode::Launch& launch) const {
 
 uint64_t Footprints::key_without_addresses(const decode::Launch& launch, const Layout& layout) {
   uint64_t key = key_of(launch, layout.others);
-  static_assert(kernels::Relocation::kAlignment == 1 << 8, "a pointer's first byte is all that must stay the same");
+  static_assert(kernels::kKeptAlignment == 1 << 8, "a pointer's first byte is all that must stay the same");
   for (const uint32_t offset : layout.pointers)
     key = model::combine(key + offset, offset < launch.arguments.size() ? launch.arguments[offset] : 0);
   return key;

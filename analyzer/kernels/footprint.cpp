@@ -41,7 +41,7 @@ class FootprintFinder {
       : program_(program),
         launch_(launch),
         sizes_{launch.block[0], launch.block[1], launch.block[2], launch.grid[0], launch.grid[1], launch.grid[2]},
-        interpreter_(program, Parameters(launch.arguments, 0), sizes_) {}
+        interpreter_(program, Parameters(launch.arguments, 0, launch.watched_pointers), sizes_) {}
 
   Footprint run(size_t max_steps) && {
     if (std::ranges::count(sizes_, 0U) == 0 && !run_all_boxes(max_steps)) run_what_is_left();
@@ -49,6 +49,7 @@ class FootprintFinder {
     for (const auto& [instruction, bytes] : updates_) {
       if (instruction < first_write_ && instruction < interpreter_.first_wait()) out_.updated.push_back(bytes);
     }
+    out_.tests_pointers = interpreter_.has_tested_pointer();
     out_.decisive_words = interpreter_.parameters().words_read();
     out_.steps = spent();
     return std::move(out_);

@@ -16,6 +16,7 @@ struct Launch {
   std::span<const std::byte> arguments;
   std::array<uint32_t, 3> grid;
   std::array<uint32_t, 3> block;
+  std::span<const uint32_t> watched_pointers;  // their offsets, in ascending order
 };
 
 // Layers of rows. Each row, and each layer, lies behind the one before.
@@ -69,6 +70,9 @@ struct Footprint {
   bool reads_long_values = false;
   // Bytes that a thread certainly reads and then writes, where the read comes before every write of the launch.
   std::vector<Bytes> updated;
+
+  // Whether the kernel's path depends on where one of the launch's watched pointers lies.
+  bool tests_pointers = false;
 
   // Another launch of the same shape has the same footprint if these words of its arguments are the same.
   std::vector<bool> decisive_words;

@@ -26,6 +26,9 @@ inline constexpr uint32_t kStackStart = 1 << 20;
 // Whether a word of a launch's arguments is large enough to be an address, and not too large.
 inline bool may_be_address(uint64_t word) { return word >> 32 != 0 && word >> 57 == 0; }
 
+// Kernels choose their path by a pointer's alignment, so a footprint is moved only by multiples of this.
+inline constexpr uint64_t kKeptAlignment = 256;
+
 // What an address can be based on. Smaller numbers are the words of the parameter buffer.
 using Source = uint32_t;
 inline constexpr Source kStackSource = kMaxParameterBytes / kWordBytes;

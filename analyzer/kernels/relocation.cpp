@@ -52,16 +52,10 @@ Relocation::Relocation(Footprint footprint, std::span<const std::byte> arguments
     if (groups_.empty() || begin >= groups_.back().end) groups_.push_back({begin, end});
     groups_.back().end = std::max(groups_.back().end, end);
   }
-  const std::vector<uint32_t> offsets = pointers_in(footprint_);
-  for (uint32_t word = 0; word < footprint_.decisive_words.size() && word < arguments.size() / kWordBytes; ++word) {
-    const uint64_t address = argument_at(arguments, word * kWordBytes);
-    if (std::ranges::binary_search(offsets, word * kWordBytes)) {
-      pointers_.push_back({word * kWordBytes, address, group_at(address)});
-    } else if (footprint_.decisive_words[word] && may_be_address(address)) {
-      limits_.push_back(address);
-    }
+  for (const uint32_t offset : pointers_in(footprint_)) {
+    const uint64_t address = argument_at(arguments, offset);
+    pointers_.push_back({offset, address, group_at(address)});
   }
-  std::ranges::sort(limits_);
 }
 
 size_t Relocation::group_at(uint64_t address) const {
@@ -76,8 +70,9 @@ std::optional<std::vector<uint64_t>> Relocation::shifts_to(std::span<const std::
   for (const Pointer& pointer : pointers_) {
     const uint64_t address = argument_at(arguments, pointer.offset);
     const uint64_t distance = address - pointer.address;
-    if (distance != shifts[pointer.group] || distance % kAlignment != 0 || !may_be_address(address))
-      return std::nullopt;
+    // Two ints side by side can pass for a pointer, and the trial lets a kernel test either for zero.
+    const bool has_zero_half = !may_be_address(address) || static_cast<uint32_t>(address) == 0;
+    if (distance != shifts[pointer.group] || distance % kKeptAlignment != 0 || has_zero_half) return std::nullopt;
   }
   std::vector<Span> moved = groups_;
   for (size_t group = 0; group < moved.size(); ++group) {
@@ -90,18 +85,9 @@ std::optional<std::vector<uint64_t>> Relocation::shifts_to(std::span<const std::
   return shifts;
 }
 
-bool Relocation::meets_limit(const std::vector<uint64_t>& shifts) const {
-  for (size_t group = 0; group < groups_.size(); ++group) {
-    const auto [begin, end] = groups_[group];
-    const auto next = std::ranges::lower_bound(limits_, std::min(begin, begin + shifts[group]));
-    if (shifts[group] != 0 && next != limits_.end() && *next <= std::max(end, end + shifts[group])) return true;
-  }
-  return false;
-}
-
 std::optional<Footprint> Relocation::moved_to(std::span<const std::byte> arguments) const {
   const auto shifts = shifts_to(arguments);
-  return shifts && !meets_limit(*shifts) ? std::optional(moved_by(*shifts)) : std::nullopt;
+  return shifts ? std::optional(moved_by(*shifts)) : std::nullopt;
 }
 
 Footprint Relocation::moved_by(const std::vector<uint64_t>& shifts) const {
@@ -119,14 +105,14 @@ bool Relocation::holds_for(const KernelCode& code, const Launch& launch) const {
   std::vector<std::byte> arguments(launch.arguments.begin(), launch.arguments.end());
   for (const Pointer& pointer : pointers_) {
     // Moving by an odd multiple of the alignment changes the remainder by every larger power of two.
-    const uint64_t place = (groups_.size() - pointer.group) * kTrialSpacing + (2 * pointer.group + 1) * kAlignment;
+    const uint64_t place = (groups_.size() - pointer.group) * kTrialSpacing + (2 * pointer.group + 1) * kKeptAlignment;
     const uint64_t address = pointer.address - groups_[pointer.group].begin / kWindowBytes * kWindowBytes + place;
     std::memcpy(&arguments[pointer.offset], &address, sizeof address);
   }
-  Footprint found = code.footprint({arguments, launch.grid, launch.block});
+  Footprint found = code.footprint({arguments, launch.grid, launch.block, pointers_in(footprint_)});
   found.steps = 0;
   const auto shifts = shifts_to(arguments);
-  return shifts && moved_by(*shifts) == found;
+  return shifts && !found.tests_pointers && moved_by(*shifts) == found;
 }
 
 }  // namespace cuvet::kernels

@@ -33,6 +33,7 @@ double share_moved(const std::string& body, std::optional<uint64_t> fixed_third 
 }
 
 TEST(Footprints, FollowThePointersOfAnOrdinaryKernel) {
+  EXPECT_GT(share_moved("setp.ne.u64 %p0, %b, 0; @%p0 st.u8 [%b], 0; st.u8 [%rd1], 0;"), 0.7);
   EXPECT_GT(share_moved("ld.u32 %r1, [%rd1]; add.s64 %rd2, %b, %rd0; st.u32 [%rd2], %r1;"), 0.7);
   EXPECT_GT(share_moved("ld.u32 %r1, [%rd1]; st.u32 [%rd1], %r1; ld.u64 %rd2, [%b]; add.s64 %rd3, %c, %rd2;"
                         "st.u8 [%rd3], 0;"),
@@ -50,11 +51,37 @@ TEST(Footprints, DoNotFollowPointersThatAKernelComparesOrRounds) {
            "setp.ne.u64 %p0, %a, %b; @%p0 st.u8 [%rd1], 0; st.u8 [%b], 0;",
            "sub.s64 %rd2, %b, %a; setp.lt.u64 %p0, %rd0, %rd2; @%p0 st.u8 [%rd1], 0; st.u8 [%b], 0;",
            "sub.s64 %rd2, %c, %a; setp.lt.u64 %p0, %rd0, %rd2; @%p0 st.u8 [%rd1], 0;",
+           "add.s64 %rd2, %a, 2048; setp.lt.u64 %p0, %rd2, %c; @%p0 st.u8 [%rd1], 0;",
+           "add.s64 %rd2, %a, 2048; setp.ne.u64 %p0, %rd2, %c; @%p0 st.u8 [%rd1], 0;",
+           "add.s64 %rd2, %a, 2048; setp.ne.u64 %p0, %rd2, %b; @%p0 st.u8 [%rd1], 0; st.u8 [%b], 0;",
+           "sub.s64 %rd2, %a, %c; setp.ge.s64 %p0, %rd2, 4096; @!%p0 st.u8 [%b], 0; st.u8 [%rd1], 0;",
+           "sub.s64 %rd2, %c, %a; setp.eq.s64 %p0, %rd2, 0; @!%p0 st.u8 [%rd1], 0;",
+           "and.b64 %rd2, %a, 4095; setp.eq.u64 %p0, %rd2, 0; @!%p0 st.u8 [%rd1], 0;",
+           "shr.u64 %rd2, %a, 9; and.b64 %rd2, %rd2, 7; setp.eq.u64 %p0, %rd2, 0; @!%p0 st.u8 [%rd1], 0;",
            "add.s64 %rd2, %a, 511; and.b64 %rd2, %rd2, -512; st.u8 [%rd2], 0;",
            "add.s64 %rd2, %a, 4095; and.b64 %rd2, %rd2, -4096; st.u8 [%rd2], 0; st.u8 [%b], 0;",
        }) {
     share_moved(body);
     for (const uint64_t limit : {kA + 1024, kA + 6144, kA + 11264}) share_moved(body, limit);
+  }
+}
+
+TEST(Footprints, DoNotTakeTwoIntsForAPointer) {
+  // The upper half of the second word is added to an address from memory, and its lower half is a count.
+  const auto code = std::get<KernelCode>(KernelCode::from_ptx(
+      kernel_with("mov.u32 %r0, %tid.x; cvt.u32.u64 %r1, %b; setp.lt.u32 %p0, %r0, %r1; cvt.u64.u32 %rd0, %r0;"
+                  "add.s64 %rd0, %a, %rd0; @%p0 st.u8 [%rd0], 0;"
+                  "ld.u64 %rd1, [%c]; shr.u64 %rd2, %b, 32; add.s64 %rd1, %rd1, %rd2; ld.u8 %r2, [%rd1];"),
+      "k"));
+  accesses::Footprints footprints;
+  for (const uint64_t count : {1024, 512, 256}) {
+    const std::array<uint64_t, 3> words{kA + 256, uint64_t{16} << 32 | count, kC + 256};
+    const decode::Launch launch{.kernel = 1,
+                                .arguments = {reinterpret_cast<const uint8_t*>(words.data()), sizeof words},
+                                .block = {1024, 1, 1}};
+    const auto footprint = footprints.of(code, launch);
+    EXPECT_EQ(pointers_in(*footprint), (std::vector<uint32_t>{0, 8, 16}));
+    EXPECT_EQ(footprint->reaches.at(0).certain.at(0).width, count);
   }
 }
 

@@ -63,7 +63,12 @@ Value Interpreter::read(Operand operand) const {
                                : state_.registers[operand.index()];
 }
 
+void Interpreter::note_use_of_number(const Value& value) {
+  if (value.moves_with_pointer() && value.number.is_known()) values_.has_tested_pointer = true;
+}
+
 std::optional<bool> Interpreter::truth_of(const Value& condition) {
+  note_use_of_number(condition);
   const Number is_false = values_.algebra.compute(Op::kEqual, kBit, condition.number, Number::of(0));
   return is_false.is_constant() ? std::optional(is_false.base == 0) : std::nullopt;
 }
@@ -132,7 +137,9 @@ Value Interpreter::result_of(const Instruction& instruction) {
                  ? Value{{}, a.sources, static_cast<uint8_t>((a.marks & ~Value::kThreadX) | Value::kVaries)}
                  : a;
     case Op::kData:
-      return instruction.detail == 0 ? Value::data() : compare_floats(instruction, a, read(instruction.in[1]));
+      if (instruction.detail == 0) return Value::data();
+      note_use_of_number(a), note_use_of_number(read(instruction.in[1]));
+      return compare_floats(instruction, a, read(instruction.in[1]));
     case Op::kSignal: return {.marks = Value::kForeign | Value::kVaries | Value::kSignal};
     case Op::kSpecial: return special(instruction.detail);
     case Op::kAddress: {

@@ -44,6 +44,7 @@ class Interpreter {
   // Over all runs:
   [[nodiscard]] size_t steps() const { return steps_; }
   [[nodiscard]] const SourceSets& sets() const { return values_.sets; }
+  [[nodiscard]] bool has_tested_pointer() const { return values_.has_tested_pointer; }
   [[nodiscard]] SourceSets::Id escaped() const { return escaped_; }
   [[nodiscard]] const Parameters& parameters() const { return parameters_; }
   // From this instruction on, some thread may have waited for other work through a flag in memory.
@@ -76,6 +77,7 @@ class Interpreter {
   };
 
   [[nodiscard]] Value read(Operand operand) const;
+  void note_use_of_number(const Value& value);
   std::optional<bool> truth_of(const Value& condition);
   void note_decision(const Value& condition);
   // Whether every path from the instruction ends in a trap.

@@ -12,9 +12,11 @@ Value constant_value(uint64_t bits) { return {Number::of(bits)}; }
 
 }  // namespace
 
-Parameters::Parameters(std::optional<std::span<const std::byte>> bytes, uint32_t size)
+Parameters::Parameters(std::optional<std::span<const std::byte>> bytes, uint32_t size,
+                       std::span<const uint32_t> watched)
     : bytes_(bytes),
       size_(std::min<size_t>(bytes ? bytes->size() : size, kMaxParameterBytes)),
+      watched_(watched),
       words_read_((size_ + kWordBytes - 1) / kWordBytes),
       word_sets_(words_read_.size()) {}
 
@@ -33,6 +35,8 @@ Value Parameters::load(Values& values, uint32_t offset, Type type) {
   Value value;
   for (uint32_t word = offset / kWordBytes; word * kWordBytes < offset + size; ++word) {
     words_read_[word] = true;
+    if (std::ranges::binary_search(watched_, word * kWordBytes))
+      value.marks |= size >= kWordBytes / 2 ? Value::kPointer : Value::kFromPointer;
     if (offset + size <= word * kWordBytes + kWordBytes / 2 || !is_source(word)) continue;
     if (word_sets_[word] == SourceSets::kEmpty) word_sets_[word] = values.sets.of({word});
     value.sources = values.sets.unite(value.sources, word_sets_[word]);

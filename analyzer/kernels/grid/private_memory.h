@@ -12,8 +12,8 @@ namespace cuvet::kernels {
 
 class Parameters {
  public:
-  // Without bytes, the values are unknown and any word may be an address.
-  Parameters(std::optional<std::span<const std::byte>> bytes, uint32_t size);
+  // Without bytes, the values are unknown and any word may be an address. `watched` holds offsets, in ascending order.
+  Parameters(std::optional<std::span<const std::byte>> bytes, uint32_t size, std::span<const uint32_t> watched = {});
 
   Value load(Values& values, uint32_t offset, Type type);
   Value load_anywhere(Values& values, Type type);
@@ -25,6 +25,7 @@ class Parameters {
 
   std::optional<std::span<const std::byte>> bytes_;
   uint32_t size_;
+  std::span<const uint32_t> watched_;
   std::vector<bool> words_read_;
   std::vector<SourceSets::Id> word_sets_;
   std::optional<SourceSets::Id> all_words_;

@@ -24,6 +24,18 @@ bool is_alignment_test(Op op, const Value& a, const Value& b) {
   return (op == Op::kAnd && (is_small(a) || is_small(b))) || (op == Op::kRemainder && is_small(b));
 }
 
+bool is_number(const Value& value, uint64_t number) {
+  return !value.moves_with_pointer() && value.number.is_constant() && value.number.base == number;
+}
+
+// Machine code takes a pointer apart, and puts it together again, with these.
+bool only_handles_halves(Op op, Type type, const Value& a, const Value& b) {
+  if (a.has(Value::kFromPointer) || b.has(Value::kFromPointer) || type.bits < 32) return false;
+  if (op == Op::kShiftLeft || op == Op::kShiftRight) return is_number(b, 32);
+  const auto is_part = [](const Value& each) { return each.has(Value::kPointer) || is_number(each, 0); };
+  return (op <= Op::kAdd || op == Op::kOr || op == Op::kEqual) && is_part(a) && is_part(b);
+}
+
 }  // namespace
 
 SourceSets::Id SourceSets::of(std::vector<Source> sources) {
@@ -56,12 +68,27 @@ bool Values::includes(const Value& value, const Value& other) {
          both.marks == value.marks;
 }
 
+uint8_t Values::pointer_marks(Op op, Type type, const Value& a, const Value& b) {
+  const bool is_plain = only_handles_halves(op, type, a, b);
+  const bool brings_bits_down = op == Op::kShiftRight || op == Op::kDivide || op == Op::kRemainder;
+  const bool has_high_bits = (brings_bits_down && !is_plain) || ((a.marks | b.marks) & Value::kFromHighBits) != 0;
+  const Value& other = a.moves_with_pointer() ? b : a;
+  const bool is_small = !other.moves_with_pointer() && other.number.is_constant() && other.number.base < kKeptAlignment;
+  if (op == Op::kAnd && is_small && !has_high_bits) return 0;
+  if (op != Op::kLess && op != Op::kEqual)
+    return is_plain ? Value::kPointer : Value::kFromPointer | (has_high_bits ? Value::kFromHighBits : 0);
+  const bool is_null_test = is_plain && (is_number(a, 0) || is_number(b, 0));
+  if (!is_null_test && a.number.is_known() && b.number.is_known()) has_tested_pointer = true;
+  return 0;
+}
+
 Value Values::compute(Op op, Type type, const Value& a, const Value& b) {
   Value result{.sources = sets.unite(a.sources, b.sources)};
   if (op != Op::kMix && !(needs_true_address(op) && sets.has_symbol(result.sources)))
     result.number = algebra.compute(op, type, a.number, b.number);
 
   result.marks = (a.marks | b.marks) & (Value::kSignal | Value::kVaries);
+  if (a.moves_with_pointer() || b.moves_with_pointer()) result.marks |= pointer_marks(op, type, a, b);
   if ((a.has(Value::kForeign) && !b.is_based()) || (b.has(Value::kForeign) && !a.is_based()))
     result.marks |= Value::kForeign;
   if (a.has(Value::kThreadX)) {

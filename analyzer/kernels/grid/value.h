@@ -41,6 +41,10 @@ struct Value {
     kSignal = 2,   // it depends on a volatile or atomic access
     kVaries = 4,   // it may differ within a warp
     kThreadX = 8,  // it is threadIdx.x itself
+    // These follow the pointers that a run was told to watch.
+    kPointer = 16,       // it is such a pointer, or one of its halves
+    kFromPointer = 32,   // it depends on where such a pointer lies
+    kFromHighBits = 64,  // and even its lowest byte may
   };
 
   Number number;
@@ -49,6 +53,7 @@ struct Value {
 
   static Value data() { return {.marks = kForeign | kVaries}; }
   [[nodiscard]] bool has(Mark mark) const { return (marks & mark) != 0; }
+  [[nodiscard]] bool moves_with_pointer() const { return has(kPointer) || has(kFromPointer); }
   [[nodiscard]] bool is_based() const { return sources != SourceSets::kEmpty && !has(kForeign); }
 };
 
@@ -66,6 +71,12 @@ class Values {
   // all, it ends up with no source, which a launch reports.
   bool scaling_drops_sources = false;
   SourceSets sets;
+  // Whether a comparison or a branch has depended on where a watched pointer lies. Tests for null and for a small
+  // alignment do not count.
+  bool has_tested_pointer = false;
+
+ private:
+  uint8_t pointer_marks(Op op, Type type, const Value& a, const Value& b);
 };
 
 }  // namespace cuvet::kernels
