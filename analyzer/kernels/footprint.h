@@ -71,7 +71,7 @@ struct Footprint {
   // Bytes that a thread certainly reads and then writes, where the read comes before every write of the launch.
   std::vector<Bytes> updated;
 
-  // Whether the kernel's path depends on where one of the launch's watched pointers lies.
+  // Whether the kernel compares one of the launch's watched pointers, or does more with it than add and subtract.
   bool tests_pointers = false;
 
   // Another launch of the same shape has the same footprint if these words of its arguments are the same.

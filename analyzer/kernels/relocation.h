@@ -20,7 +20,7 @@ class Relocation {
   [[nodiscard]] std::optional<Footprint> moved_to(std::span<const std::byte> arguments) const;
 
   // Whether the kernel's accesses simply follow its pointers. It finds out by running the kernel with the pointers
-  // elsewhere: no comparison or branch may depend on them, and each access must have moved as far as its own pointer.
+  // elsewhere: it may only add and subtract them, and each access must have moved as far as its own pointer.
   [[nodiscard]] bool holds_for(const KernelCode& code, const Launch& launch) const;
 
   [[nodiscard]] size_t steps() const { return footprint_.steps; }

@@ -166,6 +166,7 @@ Value Interpreter::special(uint32_t which) {
 Value Interpreter::literal(const Value& address, Type type) {
   const std::string& bytes = program_.literals;
   const size_t size = (type.bits + 7U) / 8U;
+  note_use_of_number(address);
   const auto offset = values_.algebra.pin(address.number);
   if (!offset || uint64_t{static_cast<uint32_t>(*offset)} + size > bytes.size()) return Value::data();
   uint64_t bits = 0;
@@ -182,6 +183,7 @@ Value Interpreter::load(const Instruction& instruction) {
   const bool from_stack = by_source ? values_.sets.has(address.sources, kStackSource) : space == Space::kStack;
   if (!from_parameters && !from_stack) return Value::data();
 
+  note_use_of_number(address);
   Value result;
   if (const auto place = values_.algebra.pin(address.number)) {
     const auto offset = static_cast<uint32_t>(*place);
@@ -210,6 +212,7 @@ void Interpreter::store(const Instruction& instruction, bool is_sure) {
       escaped_ = values_.sets.unite(escaped_, state_.stack.load_anywhere(values_).sources);
   }
   if (!to_stack) return;
+  note_use_of_number(address);
   const auto place = values_.algebra.pin(address.number);
   if (!place) return state_.stack.store_anywhere(values_, value);
   if (space == Space::kGeneric && !is_in_private_window(*place)) return;
@@ -220,6 +223,7 @@ void Interpreter::store(const Instruction& instruction, bool is_sure) {
 
 void Interpreter::touch(const Instruction& instruction, bool is_sure) {
   const Value address = read(instruction.in[0]);
+  note_use_of_number(read(instruction.in[1]));
   const auto size = values_.algebra.pin(read(instruction.in[1]).number);
   if (size && static_cast<uint32_t>(*size) == 0) return;
   const std::optional<Form> form = size ? values_.algebra.exact(address.number, kU64) : std::nullopt;

@@ -7,6 +7,7 @@ namespace cuvet::kernels {
 namespace {
 
 constexpr uint64_t kMaxAlignmentMask = 4095;
+constexpr uint64_t kLargestCarry = 2;
 constexpr uint32_t kWarpBits = 5;
 
 // A variable's address is made up, so only differences and sums of it mean anything.
@@ -68,18 +69,23 @@ bool Values::includes(const Value& value, const Value& other) {
          both.marks == value.marks;
 }
 
-uint8_t Values::pointer_marks(Op op, Type type, const Value& a, const Value& b) {
-  const bool is_plain = only_handles_halves(op, type, a, b);
-  const bool brings_bits_down = op == Op::kShiftRight || op == Op::kDivide || op == Op::kRemainder;
-  const bool has_high_bits = (brings_bits_down && !is_plain) || ((a.marks | b.marks) & Value::kFromHighBits) != 0;
+uint8_t Values::pointer_marks(Op op, Type type, const Value& a, const Value& b, Number result) {
+  if (only_handles_halves(op, type, a, b)) {
+    if (op != Op::kEqual) return Value::kPointer;
+    if (is_number(a, 0) || is_number(b, 0)) return 0;
+  }
   const Value& other = a.moves_with_pointer() ? b : a;
-  const bool is_small = !other.moves_with_pointer() && other.number.is_constant() && other.number.base < kKeptAlignment;
-  if (op == Op::kAnd && is_small && !has_high_bits) return 0;
-  if (op != Op::kLess && op != Op::kEqual)
-    return is_plain ? Value::kPointer : Value::kFromPointer | (has_high_bits ? Value::kFromHighBits : 0);
-  const bool is_null_test = is_plain && (is_number(a, 0) || is_number(b, 0));
-  if (!is_null_test && a.number.is_known() && b.number.is_known()) has_tested_pointer = true;
-  return 0;
+  if (op == Op::kAnd && !other.moves_with_pointer() && other.number.is_constant()) {
+    const uint64_t mask = low_bits(other.number.base, type.bits);
+    if (mask < kKeptAlignment) return 0;
+    if (type.bits >= 32 && low_bits(~mask, type.bits) < kKeptAlignment) return Value::kFromPointer;
+  }
+  const bool shifts_by_half = (op == Op::kShiftLeft || op == Op::kShiftRight) && is_number(b, 32);
+  // The carry out of a sum of lower halves only goes into the sum of the upper ones.
+  if (shifts_by_half && op == Op::kShiftRight && result.is_constant() && result.base <= kLargestCarry) return 0;
+  const bool is_linear = type.bits >= 32 && (op <= Op::kSubtract || shifts_by_half);
+  if (!is_linear && result.is_known()) has_tested_pointer = true;
+  return Value::kFromPointer;
 }
 
 Value Values::compute(Op op, Type type, const Value& a, const Value& b) {
@@ -88,7 +94,7 @@ Value Values::compute(Op op, Type type, const Value& a, const Value& b) {
     result.number = algebra.compute(op, type, a.number, b.number);
 
   result.marks = (a.marks | b.marks) & (Value::kSignal | Value::kVaries);
-  if (a.moves_with_pointer() || b.moves_with_pointer()) result.marks |= pointer_marks(op, type, a, b);
+  if (a.moves_with_pointer() || b.moves_with_pointer()) result.marks |= pointer_marks(op, type, a, b, result.number);
   if ((a.has(Value::kForeign) && !b.is_based()) || (b.has(Value::kForeign) && !a.is_based()))
     result.marks |= Value::kForeign;
   if (a.has(Value::kThreadX)) {

@@ -42,9 +42,8 @@ struct Value {
     kVaries = 4,   // it may differ within a warp
     kThreadX = 8,  // it is threadIdx.x itself
     // These follow the pointers that a run was told to watch.
-    kPointer = 16,       // it is such a pointer, or one of its halves
-    kFromPointer = 32,   // it depends on where such a pointer lies
-    kFromHighBits = 64,  // and even its lowest byte may
+    kPointer = 16,      // it is such a pointer, or one of its halves
+    kFromPointer = 32,  // it depends on where such a pointer lies
   };
 
   Number number;
@@ -71,12 +70,12 @@ class Values {
   // all, it ends up with no source, which a launch reports.
   bool scaling_drops_sources = false;
   SourceSets sets;
-  // Whether a comparison or a branch has depended on where a watched pointer lies. Tests for null and for a small
-  // alignment do not count.
+  // Whether anything was worked out from a watched pointer other than by adding and subtracting. Testing it for null,
+  // and testing or rounding its lowest byte, do not count.
   bool has_tested_pointer = false;
 
  private:
-  uint8_t pointer_marks(Op op, Type type, const Value& a, const Value& b);
+  uint8_t pointer_marks(Op op, Type type, const Value& a, const Value& b, Number result);
 };
 
 }  // namespace cuvet::kernels
