@@ -70,6 +70,9 @@ bool Values::includes(const Value& value, const Value& other) {
 }
 
 uint8_t Values::pointer_marks(Op op, Type type, const Value& a, const Value& b, Number result) {
+  const bool shifts_by_half = (op == Op::kShiftLeft || op == Op::kShiftRight) && is_number(b, 32);
+  // The carry out of a sum of lower halves only goes into the sum of the upper ones.
+  if (shifts_by_half && op == Op::kShiftRight && result.is_constant() && result.base <= kLargestCarry) return 0;
   if (only_handles_halves(op, type, a, b)) {
     if (op != Op::kEqual) return Value::kPointer;
     if (is_number(a, 0) || is_number(b, 0)) return 0;
@@ -80,9 +83,6 @@ uint8_t Values::pointer_marks(Op op, Type type, const Value& a, const Value& b, 
     if (mask < kKeptAlignment) return 0;
     if (type.bits >= 32 && low_bits(~mask, type.bits) < kKeptAlignment) return Value::kFromPointer;
   }
-  const bool shifts_by_half = (op == Op::kShiftLeft || op == Op::kShiftRight) && is_number(b, 32);
-  // The carry out of a sum of lower halves only goes into the sum of the upper ones.
-  if (shifts_by_half && op == Op::kShiftRight && result.is_constant() && result.base <= kLargestCarry) return 0;
   const bool is_linear = type.bits >= 32 && (op <= Op::kSubtract || shifts_by_half);
   if (!is_linear && result.is_known()) has_tested_pointer = true;
   return Value::kFromPointer;
