@@ -45,6 +45,7 @@ def kernel_on_foreign_memory():
         "1 time on device 2 with memory of device 1",
         "run the work on the device that owns the data: make its context current with cuCtxSetCurrent",
     ],
+    options=["--disable", "repeated-compile"],  # Each change of device loads the kernels again.
 )
 def each_pair_of_devices_is_counted_once_a_call():
     for device, owner in [(1, 0), (2, 0), (2, 0), (2, 1), (2, 0), (2, 2)]:
