@@ -61,8 +61,8 @@ TEST(Footprints, DoNotFollowPointersThatAKernelComparesOrRounds) {
            "shr.u64 %rd2, %a, 9; and.b64 %rd2, %rd2, 7; setp.eq.u64 %p0, %rd2, 0; @!%p0 st.u8 [%rd1], 0;",
            "xor.b64 %rd2, %a, 4096; st.u8 [%rd2], 0;",
            "and.b64 %rd2, %a, -4096; and.b64 %rd3, %rd1, 4095; or.b64 %rd2, %rd2, %rd3; st.u8 [%rd2], 0;",
-           "sub.s64 %rd2, %a, %c; cvt.u32.u64 %r1, %rd2; shr.u32 %r1, %r1, 12; cvt.u64.u32 %rd2, %r1;"
-           "add.s64 %rd2, %b, %rd2; st.u8 [%rd2], 0; ld.u8 %r2, [%a];",
+           ("sub.s64 %rd2, %a, %c; cvt.u32.u64 %r1, %rd2; shr.u32 %r1, %r1, 12; cvt.u64.u32 %rd2, %r1;"
+            "add.s64 %rd2, %b, %rd2; st.u8 [%rd2], 0; ld.u8 %r2, [%a];"),
            "add.s64 %rd2, %a, 511; and.b64 %rd2, %rd2, -512; st.u8 [%rd2], 0;",
            "add.s64 %rd2, %a, 4095; and.b64 %rd2, %rd2, -4096; st.u8 [%rd2], 0; st.u8 [%b], 0;",
        }) {
