@@ -1,7 +1,6 @@
 #include "analyzer/kernels/footprint.h"
 
 #include <algorithm>
-#include <cstring>
 #include <iterator>
 #include <tuple>
 
@@ -145,8 +144,7 @@ class FootprintFinder {
 
   // The base of an address is the nearest word below it, unless that is so far off that it must be something else.
   [[nodiscard]] uint64_t remoteness(Source word, uint64_t address) const {
-    uint64_t base = 0;
-    std::memcpy(&base, &launch_.arguments[size_t{word} * kWordBytes], sizeof base);
+    const uint64_t base = argument_at(launch_.arguments, word * kWordBytes);
     return base <= address ? address - base : base - address + kLargestBlock;
   }
 

@@ -7,6 +7,8 @@
 
 #include <array>
 #include <cstdint>
+#include <cstring>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -22,6 +24,12 @@ inline constexpr uint64_t kWindowBytes = uint64_t{1} << 32;
 inline constexpr uint64_t kPrivateWindow = uint64_t{0x60000000} << 32;
 inline constexpr uint64_t kFirstSymbolWindow = kPrivateWindow + kWindowBytes;
 inline constexpr uint32_t kStackStart = 1 << 20;
+
+inline uint64_t argument_at(std::span<const std::byte> arguments, uint32_t offset) {
+  uint64_t word = 0;
+  std::memcpy(&word, arguments.subspan(offset, sizeof word).data(), sizeof word);
+  return word;
+}
 
 // Whether a word of a launch's arguments is large enough to be an address, and not too large.
 inline bool may_be_address(uint64_t word) { return word >> 32 != 0 && word >> 57 == 0; }

@@ -10,12 +10,6 @@ namespace {
 // Where the trial puts the groups. Even with a group for every word, all stay within what may_be_address() accepts.
 constexpr uint64_t kTrialSpacing = uint64_t{1} << 44;
 
-uint64_t argument_at(std::span<const std::byte> arguments, uint32_t offset) {
-  uint64_t word = 0;
-  std::memcpy(&word, arguments.subspan(offset, sizeof word).data(), sizeof word);
-  return word;
-}
-
 void shift(Reach& reach, uint64_t distance) {
   for (Bytes& bytes : reach.certain) bytes.address += distance;
   if (!reach.certain.empty()) reach.lowest.address += distance, reach.highest.address += distance;

@@ -22,10 +22,7 @@ Parameters::Parameters(std::optional<std::span<const std::byte>> bytes, uint32_t
 
 bool Parameters::is_source(uint32_t word) const {
   if ((word + 1) * kWordBytes > size_) return false;
-  if (!bytes_) return true;
-  uint64_t bits = 0;
-  std::memcpy(&bits, bytes_->data() + size_t{word} * kWordBytes, kWordBytes);
-  return may_be_address(bits);
+  return !bytes_ || may_be_address(argument_at(*bytes_, word * kWordBytes));
 }
 
 // Only the upper half of a word makes it a source. The lower half alone may be a size that sits beside a pointer.
