@@ -17,12 +17,13 @@ constexpr size_t kLeastRisingParts = 5;
 
 struct PiledUp {
   Thing first;
-  uint64_t peak;  // 0 if there are no more of them, only larger ones
+  uint64_t peak;
   uint64_t peak_bytes;
   bool rises_throughout;
+  bool only_swells;  // there are no more of them, only larger ones
 
   [[nodiscard]] Words words() const {
-    if (peak == 0) {
+    if (only_swells) {
       return {
           fmt::format("what this line allocates keeps getting larger through the run, to {}", size_text(peak_bytes)),
           "look for a buffer that is replaced by a longer one at each step, and give it a limit"};
@@ -76,7 +77,7 @@ class Growth : public Rule {
       if (!piles_up && !keeps_swelling(series)) continue;
       Observation observation = observed(
           series.first.created,
-          PiledUp{Thing(series.first), piles_up ? series.peak : 0, piles_up ? series.peak_bytes : series.bytes, rises});
+          PiledUp{Thing(series.first), series.peak, piles_up ? series.peak_bytes : series.bytes, rises, !piles_up});
       observation.claim.subject = noun_of(series.first);
       observation.may_be_housekeeping = may_be_runtimes_own(model, series.first);
       observation.needs_whole_trace = true;
