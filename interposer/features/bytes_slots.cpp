@@ -14,14 +14,14 @@ constexpr size_t kWordsInGroup = PaddedBytes::kGroupSize / 8;
 
 // Encodes a group as a mask of its changed words followed by their differences, and brings `previous` up to date.
 [[gnu::always_inline]] inline uint8_t* write_group(uint8_t* out, const uint8_t* bytes, uint64_t* previous,
-                                                   HostRegions* regions) {
+                                                   HostRegions* regions, uintptr_t low_end) {
   const unsigned mask = differing_words(bytes, previous);
   *out++ = static_cast<uint8_t>(mask);
   for (unsigned changed = mask; changed != 0; changed &= changed - 1) {
     const auto i = static_cast<size_t>(std::countr_zero(changed));
     const uint64_t word = load_word(bytes + 8 * i);
     out = write_varint(out, word ^ std::exchange(previous[i], word));
-    if (regions != nullptr) regions->examine(word, HostRegions::end_of_low_mappings());
+    if (regions != nullptr) regions->examine(word, low_end);
   }
   return out;
 }
@@ -72,8 +72,9 @@ size_t BytesSlots::take_slot(Set& set, uint32_t tag, const PaddedBytes& block) {
 
   uint64_t* const previous = &words_[set.slots[way].first_word];
   uint8_t* out = write_varint(write_varint(start, size), (set_number * kWays + way) << 1 | (from_zero ? 1 : 0));
+  const uintptr_t low_end = HostRegions::end_of_low_mappings();
   for (size_t group = 0; group < groups; ++group)
-    out = write_group(out, bytes + group * PaddedBytes::kGroupSize, previous + group * kWordsInGroup, regions);
+    out = write_group(out, bytes + group * PaddedBytes::kGroupSize, previous + group * kWordsInGroup, regions, low_end);
   payload.advance(static_cast<size_t>(out - start));
 }
 
