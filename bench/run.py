@@ -181,9 +181,8 @@ def long_training(options: argparse.Namespace, folder: Path) -> None:
     seconds = 60 * options.effort
     untraced = peak_mib_of([*TORCH_STEP, "train", "1"])
     traced = peak_mib_of([*TORCH_STEP, "train", str(seconds)], preload(folder / "trace"))
-    check, own_cache = [CUVET, "check", str(folder / "trace")], {"CUVET_CACHE": str(folder / "cache")}
-    first, later = (seconds_of(check, own_cache) for _ in range(2))
-    memory = peak_mib_of(check, own_cache)
+    check = ["env", f"CUVET_CACHE={folder}/cache", CUVET, "check", str(folder / "trace")]
+    first, later, memory = seconds_of(check), seconds_of(check), peak_mib_of(check)
     summary = json.loads(output_of(*check, "--format", "json"))["summary"]
     calls, coverage = summary["calls"], summary["coverage"]
     print(
