@@ -229,7 +229,8 @@ Program Builder::finish() && {
 
 Callee callee_named(std::string_view name) {
   if (name == "__assertfail") return Callee::kTraps;
-  return name == "vprintf" || name == "malloc" || name == "free" ? Callee::kHarmless : Callee::kUnknown;
+  const bool is_harmless = name == "vprintf" || name == "malloc" || name == "free" || name == "cudaGraphSetConditional";
+  return is_harmless ? Callee::kHarmless : Callee::kUnknown;
 }
 
 }  // namespace cuvet::kernels

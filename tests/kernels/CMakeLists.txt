@@ -16,7 +16,11 @@ execute_process(COMMAND ${CUVET_NVCC} --list-gpu-code OUTPUT_VARIABLE known_arch
 foreach(architecture 75 80 90 100 120)
   if(known_architectures MATCHES "sm_${architecture}")
     cuvet_nvcc(OUTPUT ${images}/grids_${architecture}.cubin SOURCE grids.cu ARCHITECTURE ${architecture} FLAGS -cubin)
-    list(APPEND grids ${images}/grids_${architecture}.cubin)
+    set(unlinked ${images}/unlinked_${architecture}.cubin)
+    cuvet_nvcc(OUTPUT ${unlinked} SOURCE grids.cu ARCHITECTURE ${architecture} FLAGS -cubin -rdc=true)
+    cuvet_nvcc(OUTPUT ${images}/grids_${architecture}_linked.cubin SOURCE ${unlinked} ARCHITECTURE ${architecture}
+               FLAGS -cubin -dlink -Xnvlink=--suppress-stack-size-warning)
+    list(APPEND grids ${images}/grids_${architecture}.cubin ${images}/grids_${architecture}_linked.cubin)
   endif()
 endforeach()
 

@@ -227,6 +227,28 @@ KERNEL(calls) {
   put(out + a, threadIdx.x);
 }
 
+// The division is a call too, of the compiler's own function.
+__device__ __noinline__ void put_pair(int* to, int index, float scale) {
+  to[index] = static_cast<int>(100.0F / scale);
+  put(to, index + 1);
+}
+
+KERNEL(nested_calls) {
+  const int i = thread_index();
+  if (i < n) put_pair(out, i * a, static_cast<float>(b + i));
+  out[1000] = 1;
+}
+
+__device__ __noinline__ int put_halves(int* to, int count) {
+  if (count < 2) return to[0] = 1;
+  return put_halves(to, count / 2) * put_halves(to + count / 2, count / 2) + count;
+}
+
+KERNEL(recursive) {
+  out[1000] = 1;
+  out[1001] = put_halves(out, n);
+}
+
 KERNEL(stack_array) {
   int offsets[8];
   for (int i = 0; i < 8; ++i) offsets[i] = i * b;

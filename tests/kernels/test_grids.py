@@ -22,6 +22,7 @@ DEPENDING_ON_DATA = [
 ]
 COUNTERS = [Launch(name, 100) for name in ("counter", "maximum", "tickets")]
 HUGE = Launch("grid_stride", 2_000_000_001, grid=(1000, 1, 1), block=(256, 1, 1))
+RECURSIVE = Launch("recursive", 8)
 BULK = Launch("bulk_copy", a=16, b=32)
 
 
@@ -42,14 +43,16 @@ def reach_of(footprint, kind):
 
 @pytest.fixture(scope="module", params=IMAGES, ids=lambda image: image.name)
 def footprints(request):
-    launches = [*LAUNCHES, *DEPENDING_ON_DATA, *COUNTERS, HUGE, BULK]
+    launches = [*LAUNCHES, *DEPENDING_ON_DATA, *COUNTERS, HUGE, RECURSIVE, BULK]
     lines = "".join(launch.line() + "\n" for launch in launches)
     output = succeed(PROGRAMS / "kernel_footprints", "--image", request.param, input=lines)
     return dict(zip(launches, map(json.loads, output.splitlines()), strict=True)) | {"image": request.param.name}
 
 
 def test_there_is_ptx_and_machine_code():
-    assert {"grids.ptx", "grids_75.cubin", "grids_90.cubin"} <= {image.name for image in IMAGES}
+    assert {"grids.ptx", "grids_75.cubin", "grids_90.cubin", "grids_90_linked.cubin"} <= {
+        image.name for image in IMAGES
+    }
 
 
 def test_certain_bytes_are_exactly_those_that_are_touched(footprints):
@@ -94,11 +97,16 @@ def test_a_modules_variables_count_as_memory(footprints):
     assert found == [(["counters"], "write", [0, 256]), (["weights"], "read", [0, 16])]
 
 
+def test_a_recursive_call_may_write_anywhere(footprints):
+    assert footprints[RECURSIVE]["writes_elsewhere"]
+    assert certain(footprints[RECURSIVE], "write") == addresses(OUT + 4000, 4, 1, 0, 1, 0)
+
+
 def test_a_bulk_copy_has_its_size(footprints):
-    if footprints["image"] in ("grids_90.cubin", "grids_100.cubin"):
+    if footprints["image"].startswith(("grids_90", "grids_100")):
         assert certain(footprints[BULK], "write") == addresses(OUT, 64, 3, 128, 1, 0)
         assert certain(footprints[BULK], "read") == addresses(IN, 192, 1, 0, 1, 0)
-    elif footprints["image"] == "grids_120.cubin":
+    elif footprints["image"].startswith("grids_120"):
         # There the copy may go through a function of the driver's.
         assert footprints[BULK]["writes_elsewhere"]
     else:

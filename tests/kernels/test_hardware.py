@@ -43,14 +43,24 @@ def predict(launches, start, blank):
     return certain, possible | certain
 
 
-@pytest.mark.parametrize("form", ["cubin", "ptx"])
+def compile_grids(form, image):
+    nvcc, source = ["nvcc", "-arch=native"], ROOT / "tests/kernels/grids.cu"
+    if form == "linked.cubin":
+        unlinked = image.with_name("unlinked.cubin")
+        succeed(*nvcc, "-cubin", "-rdc=true", "-o", unlinked, source)
+        succeed(*nvcc, "-cubin", "-dlink", "-o", image, unlinked)
+    else:
+        succeed(*nvcc, f"-{form}", "-o", image, source)
+
+
+@pytest.mark.parametrize("form", ["cubin", "linked.cubin", "ptx"])
 def test_footprints_hold_on_the_gpu(form, tmp_path):
     import numpy
 
     if not (PROGRAMS / "kernel_footprints").exists():
         pytest.xfail("it needs a full build, not only the programs for testing an installed cuvet")
     image, trace, results = tmp_path / f"grids.{form}", tmp_path / "trace", tmp_path / "results.npz"
-    succeed("nvcc", f"-{form}", "-arch=native", "-o", image, ROOT / "tests/kernels/grids.cu")
+    compile_grids(form, image)
     succeed(
         CUVET, "record", "--trace", trace, "--", "python3", PROGRAM_SOURCES / "python/marked_buffers.py", results, image
     )

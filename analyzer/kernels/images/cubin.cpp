@@ -10,6 +10,8 @@ namespace {
 
 constexpr size_t kMaxNameLength = 1 << 16;
 constexpr size_t kMaxCopiedNames = 64 << 20;  // in bytes, for one kernel
+constexpr size_t kMaxCodeBytes = 256 << 20;
+constexpr std::string_view kTextPrefix = ".text";
 // From this version of NVIDIA's ELF dialect on, the architecture is in the second byte of the flags.
 constexpr uint8_t kShiftedFlagsVersion = 8;
 
@@ -34,27 +36,35 @@ std::string_view name_at(std::string_view names, uint64_t offset) {
   return up_to_terminator(names.substr(offset, kMaxNameLength));
 }
 
+Patch::Part part_patched_by(const Elf64_Rela& relocation) {
+  constexpr uint32_t kLowHalf = 56;
+  constexpr uint32_t kHighHalf = 57;
+  const uint32_t type = ELF64_R_TYPE(relocation.r_info);
+  return type == kLowHalf ? Patch::Part::kLowHalf : type == kHighHalf ? Patch::Part::kHighHalf : Patch::Part::kOther;
+}
+
 // Each branch has its offset, a word that is not needed, and a counted list of targets.
-void read_branch_targets(std::string_view payload, MachineCode& code) {
+void read_branch_targets(std::string_view payload, uint32_t start, MachineCode& code) {
   for (size_t offset = 0; offset < payload.size();) {
-    std::vector<uint32_t>& targets = code.branch_targets[intact(read<uint32_t>(payload, offset))];
+    std::vector<uint32_t>& targets = code.branch_targets[start + intact(read<uint32_t>(payload, offset))];
     const uint32_t count = intact(read<uint32_t>(payload, offset + 8));
     offset += 12;
     for (uint32_t index = 0; index < count; ++index, offset += 4) {
-      targets.push_back(intact(read<uint32_t>(payload, offset)));
+      targets.push_back(start + intact(read<uint32_t>(payload, offset)));
     }
   }
 }
 
-void read_attributes(std::string_view records, MachineCode& code) {
+// `start` is where the function lies in the code.
+void read_attributes(std::string_view records, uint32_t start, MachineCode& code) {
   while (const auto attribute = read<Attribute>(records)) {
     const size_t size = attribute->format == kFormatWithPayload ? attribute->size : 0;
     const std::string_view payload = intact(slice(records, sizeof(Attribute), size));
-    if (attribute->kind == kParameterBank) {
+    if (attribute->kind == kParameterBank && start == 0) {
       code.parameters_start = intact(read<uint16_t>(payload, 4));
       code.parameters_size = intact(read<uint16_t>(payload, 6));
     }
-    if (attribute->kind == kIndirectBranchTargets) read_branch_targets(payload, code);
+    if (attribute->kind == kIndirectBranchTargets) read_branch_targets(payload, start, code);
     records.remove_prefix(sizeof(Attribute) + size);
   }
 }
@@ -71,9 +81,9 @@ Cubin::Cubin(std::string_view bytes) : bytes_(bytes) {
     sections_.push_back(intact(read<Elf64_Shdr>(bytes, header.e_shoff + index * sizeof(Elf64_Shdr))));
   }
   require(header.e_shstrndx < sections_.size(), Reason::kDamagedImage);
-  const std::string_view names = content(&sections_[header.e_shstrndx]);
+  section_names_ = content(&sections_[header.e_shstrndx]);
   for (size_t index = 0; index < sections_.size(); ++index) {
-    section_numbers_.emplace(name_at(names, sections_[index].sh_name), index);
+    section_numbers_.emplace(name_at(section_names_, sections_[index].sh_name), index);
   }
   symbols_ = content(section(".symtab"));
   symbol_names_ = content(section(".strtab"));
@@ -98,22 +108,60 @@ std::string Cubin::embedded_ptx() const {
   return text;
 }
 
-// A relocation that adds something to its symbol's address gets an empty name.
-std::map<uint32_t, std::string> Cubin::relocations_of(const std::string& section_name) const {
+Elf64_Sym Cubin::symbol_of(const Elf64_Rela& relocation) const {
+  return intact(read<Elf64_Sym>(symbols_, ELF64_R_SYM(relocation.r_info) * sizeof(Elf64_Sym)));
+}
+
+std::vector<Elf64_Rela> Cubin::relocations_of(std::string_view section_name) const {
+  std::vector<Elf64_Rela> all;
+  const std::string_view plain = content(section(".rel" + std::string(section_name)));
+  for (size_t offset = 0; offset < plain.size(); offset += sizeof(Elf64_Rel)) {
+    const auto relocation = intact(read<Elf64_Rel>(plain, offset));
+    all.push_back({relocation.r_offset, relocation.r_info, 0});
+  }
+  const std::string_view with_addends = content(section(".rela" + std::string(section_name)));
+  for (size_t offset = 0; offset < with_addends.size(); offset += sizeof(Elf64_Rela))
+    all.push_back(intact(read<Elf64_Rela>(with_addends, offset)));
+  return all;
+}
+
+// An entry that adds something to its symbol's address gets an empty name.
+std::map<uint32_t, std::string> Cubin::addresses_in_bank() const {
   std::map<uint32_t, std::string> names;
   size_t copied = 0;
-  for (const bool has_addends : {false, true}) {
-    const std::string_view table = content(section((has_addends ? ".rela" : ".rel") + section_name));
-    const size_t size = has_addends ? sizeof(Elf64_Rela) : sizeof(Elf64_Rel);
-    for (size_t offset = 0; offset < table.size(); offset += size) {
-      const auto relocation = intact(read<Elf64_Rel>(table, offset));
-      const auto symbol = intact(read<Elf64_Sym>(symbols_, ELF64_R_SYM(relocation.r_info) * sizeof(Elf64_Sym)));
-      const bool is_plain = !has_addends || intact(read<Elf64_Rela>(table, offset)).r_addend == 0;
-      copied += (names[relocation.r_offset] = is_plain ? name_of(symbol) : "").size();
-      require(copied <= kMaxCopiedNames, Reason::kTooComplex);
-    }
+  for (const Elf64_Rela& relocation : relocations_of(".nv.constant4")) {
+    copied += (names[relocation.r_offset] = relocation.r_addend == 0 ? name_of(symbol_of(relocation)) : "").size();
+    require(copied <= kMaxCopiedNames, Reason::kTooComplex);
   }
   return names;
+}
+
+// Functions are told apart by their sections, since the linker can leave several with one name.
+void Cubin::add_functions(const Elf64_Shdr& kernel, MachineCode& code) const {
+  std::vector<const Elf64_Shdr*> functions{&kernel};
+  std::map<const Elf64_Shdr*, uint32_t> starts{{&kernel, 0}};
+  code.instructions = content(&kernel);
+  size_t copied = 0;
+  for (size_t next = 0; next < functions.size(); ++next) {
+    const uint32_t start = starts[functions[next]];
+    const std::string_view name = name_at(section_names_, functions[next]->sh_name);
+    read_attributes(content(section(".nv.info" + std::string(name.substr(kTextPrefix.size())))), start, code);
+    for (const Elf64_Rela& relocation : relocations_of(name)) {
+      const Elf64_Sym symbol = symbol_of(relocation);
+      Patch& patch = code.patches[start + relocation.r_offset / kInstructionBytes * kInstructionBytes];
+      patch = {name_of(symbol), relocation.r_addend, part_patched_by(relocation)};
+      require((copied += 1 + patch.symbol.size()) <= kMaxCopiedNames, Reason::kTooComplex);
+      const Elf64_Shdr* callee = symbol.st_shndx < sections_.size() ? &sections_[symbol.st_shndx] : nullptr;
+      if (callee == nullptr || !name_at(section_names_, callee->sh_name).starts_with(kTextPrefix)) continue;
+      const auto [entry, is_new] = starts.try_emplace(callee, code.instructions.size());
+      patch.function = entry->second + symbol.st_value;
+      if (!is_new) continue;
+      functions.push_back(callee);
+      code.function_starts.insert(entry->second);
+      code.instructions += content(callee);
+      require(code.instructions.size() <= kMaxCodeBytes, Reason::kTooComplex);
+    }
+  }
 }
 
 std::map<uint32_t, std::string> Cubin::symbols_in(const Elf64_Shdr* section) const {
@@ -130,15 +178,13 @@ std::map<uint32_t, std::string> Cubin::symbols_in(const Elf64_Shdr* section) con
 
 std::optional<MachineCode> Cubin::kernel(std::string_view name) const {
   const std::string suffix = "." + std::string(name);
-  const Elf64_Shdr* text = section(".text" + suffix);
+  const Elf64_Shdr* text = section(std::string(kTextPrefix) + suffix);
   if (text == nullptr) return std::nullopt;
   MachineCode code{.architecture = architecture_,
-                   .instructions = std::string(content(text)),
                    .literals = std::string(content(section(".nv.constant2" + suffix))),
                    .constants = symbols_in(section(".nv.constant3")),
-                   .addresses = relocations_of(".nv.constant4"),
-                   .relocations = relocations_of(".text" + suffix)};
-  read_attributes(content(section(".nv.info" + suffix)), code);
+                   .addresses = addresses_in_bank()};
+  add_functions(*text, code);
   // A kernel without parameters does not say where they would start.
   if (code.parameters_size == 0) code.parameters_start = UINT16_MAX;
   return code;

@@ -30,15 +30,19 @@ class Lifter {
         start_(start),
         out_(Registers::kCountWithShadows),
         registers_(code, out_) {
-    for (const Line& line : lines_) {
+    for (size_t index = 0; index < lines_.size(); ++index) {
+      const Line& line = lines_[index];
       const bool is_move = is_listed(line.opcode, "MOV UMOV") || line.has("MOV");
       if (is_move && line.terms.size() > 1 && line.terms.back().is(Term::Kind::kInteger))
-        moved_integers_.insert(line.terms.back().value);
+        moved_integers_.insert(start_of_function_at(index) + line.terms.back().value);
+    }
+    for (const auto& [offset, patch] : code.patches) {
+      if (patch.function) moved_integers_.insert(*patch.function + patch.addend);
     }
   }
 
   Program run() && {
-    copies_.push_back({0, out_.new_label(), std::nullopt, 0});
+    copies_.push_back({0, out_.new_label(), std::nullopt, {}});
     // Lifting one copy can add others.
     for (size_t next = 0; next < copies_.size();) lift_copy(copies_[next++]);
     Program program = std::move(out_).finish();
@@ -52,8 +56,12 @@ class Lifter {
     size_t entry;
     Builder::Label label;
     std::optional<Builder::Label> return_to;
-    size_t depth;
+    std::vector<size_t> callers;  // the entries of the functions that it runs inside
   };
+
+  [[nodiscard]] uint64_t start_of_function_at(size_t index) const {
+    return *std::prev(code_.function_starts.upper_bound(index * kInstructionBytes));
+  }
 
   [[nodiscard]] size_t line_at(uint64_t offset) const {
     require(offset % kInstructionBytes == 0 && offset / kInstructionBytes < lines_.size());
@@ -115,7 +123,7 @@ class Lifter {
   }
 
   // The copy is passed by value, since lifting it adds others to the list.
-  void lift_copy(const Copy copy) {
+  void lift_copy(const Copy copy) {  // NOLINT(performance-unnecessary-value-param)
     const std::set<size_t> reached = reachable_from(copy.entry);
     out_.place(copy.label);
     out_.branch(out_.constant(1), labels_[copy.entry]);
@@ -199,10 +207,14 @@ class Lifter {
     return origin != nullptr && origin->opcode.ends_with("I2F") && origin->has("RP");
   }
 
+  [[nodiscard]] const Patch* patch_of_call(size_t index) const {
+    const auto found = code_.patches.find(index * kInstructionBytes);
+    return found != code_.patches.end() && found->second.addend == 0 ? &found->second : nullptr;
+  }
+
   // The loader either patches the call itself, or puts the function's address into a constant bank.
   [[nodiscard]] std::string_view callee_of(size_t index) const {
-    const auto patched = code_.relocations.lower_bound(index * kInstructionBytes);
-    if (patched != code_.relocations.end() && patched->first / kInstructionBytes == index) return patched->second;
+    if (const Patch* patch = patch_of_call(index)) return patch->symbol;
     const std::vector<Term>& terms = lines_[index].terms;
     const Line* load =
         terms.empty() || !terms[0].is(Term::Kind::kRegister) ? nullptr : origin_of(terms[0].number, index);
@@ -217,6 +229,27 @@ class Lifter {
     }
     const auto symbol = code_.addresses.find(offset);
     return symbol == code_.addresses.end() ? std::string_view() : symbol->second;
+  }
+
+  // The first line of the function that a call leads to, if that is part of the code.
+  [[nodiscard]] std::optional<size_t> entry_of_callee(size_t index) const {
+    const Line& line = lines_[index];
+    if (line.has("REL") && line.terms.size() <= 1) return target_of(line);
+    const Patch* patch = patch_of_call(index);
+    return patch != nullptr && patch->function ? std::optional(line_at(*patch->function)) : std::nullopt;
+  }
+
+  void lift_call(size_t index, Operand condition, const Copy& caller) {
+    const std::optional<size_t> entry = entry_of_callee(index);
+    std::vector<size_t> callers = caller.callers;
+    callers.push_back(caller.entry);
+    // Copying a function into itself would never end.
+    if (!entry || std::ranges::count(callers, *entry) != 0) return lift_outside_call(index, condition);
+    require(callers.size() <= kMaxNestedCalls, Reason::kTooComplex);
+    copies_.push_back({*entry, out_.new_label(), out_.new_label(), std::move(callers)});
+    out_.branch(condition, copies_.back().label);
+    out_.place(*copies_.back().return_to);
+    registers_.forget_guards();
   }
 
   void lift_outside_call(size_t index, Operand condition) {
@@ -263,14 +296,8 @@ class Lifter {
       out_.branch(condition, *copy.return_to);
     } else if (line.opcode.starts_with("BRX")) {
       lift_indirect_branch(index, condition);
-    } else if (line.opcode == "CALL" && (!line.has("REL") || line.terms.size() > 1)) {
-      lift_outside_call(index, condition);
-    } else if (is_true_call(index)) {
-      require(copy.depth < kMaxNestedCalls, Reason::kTooComplex);
-      copies_.push_back({target_of(line), out_.new_label(), out_.new_label(), copy.depth + 1});
-      out_.branch(condition, copies_.back().label);
-      out_.place(*copies_.back().return_to);
-      registers_.forget_guards();
+    } else if (is_true_call(index) || (line.opcode == "CALL" && line.terms.size() > 1)) {
+      lift_call(index, condition, copy);
     } else if (!is_needless_branch(line)) {
       out_.branch(condition, labels_[target_of(line)]);
     }

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-namespace cuvet::kernels::machine {
+#include "analyzer/kernels/images/cubin.h"
 
-inline constexpr uint32_t kInstructionBytes = 16;
+namespace cuvet::kernels::machine {
 
 // All four register files in one numbering. The last register of each file is its constant: zero, or true.
 inline constexpr uint32_t kZero = 255;

@@ -40,8 +40,8 @@ void Registers::begin(const Line& line, uint32_t offset) {
   guard_code_ = 0;
   guard_ = line.guard ? predicate(*line.guard) : out_.constant(1);
   if (!out_.known(guard_)) guard_code_ = static_cast<int>(line.guard->number) * (line.guard->sign == '!' ? -1 : 1);
-  const auto relocation = code_.relocations.lower_bound(offset);
-  is_relocated_ = relocation != code_.relocations.end() && relocation->first < offset + kInstructionBytes;
+  const auto patch = code_.patches.find(offset);
+  patch_ = patch == code_.patches.end() ? nullptr : &patch->second;
 }
 
 // Instructions under one guard read each other's results as they are. Otherwise whatever the register held before
@@ -99,13 +99,20 @@ Operand Registers::with_sign(char sign, Operand value) {
   return sign == '-' ? out_.subtract({}, value) : sign == '~' ? out_.invert(value, kU64) : out_.mix(value);
 }
 
+// Linked code gets the address of a variable in two halves, each patched into an instruction.
+Operand Registers::patched(const Term& term, uint32_t half) {
+  if (patch_->part == Patch::Part::kOther || patch_->function || term.value != 0 || half != 0) return out_.data();
+  const Operand address = out_.add(out_.symbol_address(patch_->symbol), out_.constant(patch_->addend));
+  return patch_->part == Patch::Part::kLowHalf ? address : out_.shift_right(address, 32, kU64);
+}
+
 Operand Registers::bare(const Term& term, uint32_t half) {
   switch (term.kind) {
     case Term::Kind::kRegister:
       if (!term.suffix.empty() && term.suffix != "64") return out_.mix(read(term.number));
       return is_zero(term.number) ? Operand{} : read(term.number + half);
     case Term::Kind::kInteger:
-      return is_relocated_ ? out_.data() : out_.constant(static_cast<uint32_t>(term.value >> 32 * half));
+      return patch_ != nullptr ? patched(term, half) : out_.constant(static_cast<uint32_t>(term.value >> 32 * half));
     case Term::Kind::kConstant: return constant(term, 4 * half, kU32);
     default: return out_.data();
   }
@@ -153,7 +160,7 @@ Operand Registers::variable_constant(Operand index, uint32_t offset, Type type) 
 }
 
 Operand Registers::constant(const Term& term, uint32_t extra_offset, Type type) {
-  if (is_relocated_) return out_.data();
+  if (patch_ != nullptr) return out_.data();
   const uint32_t offset = term.value + extra_offset;
   const Operand index = out_.add(read(term.number), term.uniform ? read(*term.uniform) : Operand{});
   const bool is_fixed = out_.known(index) == 0;

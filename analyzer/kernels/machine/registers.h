@@ -38,14 +38,15 @@ class Registers {
 
  private:
   Operand with_sign(char sign, Operand value);
+  Operand patched(const Term& term, uint32_t half);
   Operand driver_constant(uint32_t offset);
   Operand variable_constant(Operand index, uint32_t offset, Type type);
 
   const MachineCode& code_;
   Builder& out_;
   Operand guard_;
-  int guard_code_ = 0;  // the guard's predicate, negative if it is negated, and 0 if there is no guard
-  bool is_relocated_ = false;
+  int guard_code_ = 0;            // the guard's predicate, negative if it is negated, and 0 if there is no guard
+  const Patch* patch_ = nullptr;  // of the present instruction
   std::array<int, kRegisterCount> guards_{};  // under which each shadow was written
   std::vector<std::pair<uint32_t, Operand>> results_;
 };
