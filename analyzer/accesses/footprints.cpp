@@ -13,10 +13,12 @@ constexpr size_t kMaxTemplates = 1 << 14;
 constexpr size_t kMaxTemplatesOfKey = 8;
 constexpr size_t kMaxWordSets = 16;  // of one kernel
 
-// The allowance, in steps of the interpreter. Each kernel has a share of its own, which costly ones cannot use up.
+// The allowance, in steps of the interpreter, grows with the length of the run and with the size of the program. Each
+// kernel also has some steps of its own, which costly ones cannot use up.
 constexpr uint64_t kFreeSteps = 40'000'000;
 constexpr uint64_t kStepsForEachLaunch = 20;
-constexpr uint64_t kStepsForEachKernel = 100'000;
+constexpr uint64_t kStepsForEachKernel = 250'000;
+constexpr uint64_t kOwnSteps = 100'000;
 
 uint64_t key_of(const decode::Launch& launch, const std::vector<uint32_t>& words) {
   uint64_t key = model::combine(launch.kernel, launch.arguments.size());
@@ -155,7 +157,9 @@ Footprints::Shared Footprints::if_affordable(const kernels::KernelCode& code, co
   if (Shared moved = relocate(code, launch)) return moved;
   // A kernel stops once it has taken as much as is left, so that a costly one leaves something for the others.
   const uint64_t own = steps_by_kernel_[launch.kernel];
-  const bool is_spent = own > kStepsForEachKernel && steps_ + own > kFreeSteps + launches_ * kStepsForEachLaunch;
+  const uint64_t allowance =
+      kFreeSteps + launches_ * kStepsForEachLaunch + steps_by_kernel_.size() * kStepsForEachKernel;
+  const bool is_spent = own > kOwnSteps && steps_ + own > allowance;
   return is_spent ? nullptr : work_out(code, launch);
 }
 
