@@ -13,6 +13,8 @@ UncheckedWords words_for(Unchecked reason) {
     case Unchecked::kNoCode:
       return {"the kernel's code was not found",
               "check or pack the trace where it was recorded, before anything is rebuilt"};
+    case Unchecked::kCodeNotKept:
+      return {"the program loaded the kernel's code from memory, and the trace does not keep it", ""};
     case Unchecked::kDamagedImage:
       return {"the file that holds the kernel's code is damaged", "build or install it again"};
     case Unchecked::kUnknownDevice:
@@ -43,6 +45,7 @@ Unchecked unchecked_for(kernels::Reason reason) {
   using kernels::Reason;
   switch (reason) {
     case Reason::kNoCode: return Unchecked::kNoCode;
+    case Reason::kCodeNotKept: return Unchecked::kCodeNotKept;
     case Reason::kDamagedImage: return Unchecked::kDamagedImage;
     case Reason::kUnknownDevice: return Unchecked::kUnknownDevice;
     case Reason::kNoDisassembler: return Unchecked::kNoDisassembler;

@@ -14,6 +14,7 @@ enum class Unchecked : uint8_t {
   kUnknownKernel,
   kNoParameterLayout,
   kNoCode,
+  kCodeNotKept,
   kDamagedImage,
   kUnknownDevice,
   kNoDisassembler,

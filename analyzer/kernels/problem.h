@@ -17,8 +17,9 @@ enum class Reason : uint8_t {
   kDisassemblerHung,
   kUnknownInstruction,
   kTooComplex,
+  kCodeNotKept,
 };
-inline constexpr Reason kLastReason = Reason::kTooComplex;
+inline constexpr Reason kLastReason = Reason::kCodeNotKept;
 
 // Inside this library it is also thrown.
 struct Problem {

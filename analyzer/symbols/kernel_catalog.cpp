@@ -160,7 +160,7 @@ class Cataloguer {
     const auto search = [&](std::span<const std::byte> bytes) {
       found = kernels::find_code(bytes, names, architecture_);
     };
-    Problem problem{Reason::kNoCode};
+    Problem problem{id != 0 && image.place == trace::ImagePlace::kNotKept ? Reason::kCodeNotKept : Reason::kNoCode};
     try {
       if (image.place == trace::ImagePlace::kInModule)
         files_.read_image(definitions_.modules[image.module], image, search);

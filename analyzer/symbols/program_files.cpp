@@ -138,9 +138,24 @@ std::vector<SourceFrame> ProgramFiles::frames(const trace::Module& module, uint6
   return frames;
 }
 
+std::optional<std::string> ProgramFiles::remembered_ptx(const Fields& of_image, std::string_view kernel) {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [question, answer] : std::ranges::subrange(answers_.lower_bound(of_image), answers_.end())) {
+    if (std::ranges::mismatch(of_image, question).in1 != of_image.end()) break;
+    if (answer.empty()) continue;
+    if (auto text = kernels::find_ptx(std::as_bytes(std::span(answer.front())), kernel)) return text;
+  }
+  return std::nullopt;
+}
+
 std::optional<std::string> ProgramFiles::ptx(const trace::Module& module, const trace::Image& image,
                                              std::string_view kernel) {
-  Fields answer = remember({kPtx, identity_of(module), std::to_string(image.offset), std::string(kernel)}, [&] {
+  const Fields of_image{kPtx, identity_of(module), std::to_string(image.offset)};
+  // The text is that of a whole module, so it is kept only for the first of its kernels that is asked for.
+  if (auto text = remembered_ptx(of_image, kernel)) return text;
+  Fields question = of_image;
+  question.emplace_back(kernel);
+  Fields answer = remember(question, [&] {
     if (!is_unchanged(module)) return Fields{};
     return with_contents(module.path, [&](std::span<const std::byte> bytes) {
       const auto text = kernels::find_ptx(part_of(bytes, image), kernel);

@@ -62,6 +62,7 @@ class ProgramFiles {
   using Fields = std::vector<std::string>;
   template <class Compute>
   Fields remember(const Fields& question, Compute compute);
+  std::optional<std::string> remembered_ptx(const Fields& of_image, std::string_view kernel);
   bool is_unchanged(const trace::Module& module);
   ElfFile* elf_of(const trace::Module& module);
   const std::vector<std::string>& lines_of(const std::string& file);

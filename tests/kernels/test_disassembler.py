@@ -9,19 +9,22 @@ import shutil
 import pytest
 import trace_format as form
 from harness import BUILD, cuvet, run_script, shown
+from record_traces import without_images
 
 IMAGES = BUILD / "tests/kernels/images"
-PROGRAM = f"""
-module = cu.ModuleLoadData(OUT, open({str(IMAGES / "grids.ptx")!r}, "rb").read())
+PTX = str(IMAGES / "grids.ptx")
+LAUNCHES = """
 data = alloc()
 launch(cu.ModuleGetFunction(OUT, module, b"window"), data, 0, 0, 0, 20, on=stream())
 launch(cu.ModuleGetFunction(OUT, module, b"interleaved"), data, 0, 32, 2, 19, on=stream())
 """
+FROM_MEMORY = f"module = cu.ModuleLoadData(OUT, open({PTX!r}, 'rb').read()){LAUNCHES}"
+FROM_FILE = f"module = cu.ModuleLoad(OUT, {PTX.encode()!r}){LAUNCHES}"
 
 
 @pytest.fixture(scope="module")
 def recorded(tmp_path_factory):
-    (file,) = run_script(tmp_path_factory.mktemp("recorded"), PROGRAM).trace.glob("*.cuvet")
+    (file,) = run_script(tmp_path_factory.mktemp("recorded"), FROM_MEMORY).trace.glob("*.cuvet")
     return file.read_bytes()
 
 
@@ -100,6 +103,14 @@ def test_a_damaged_image_leaves_kernels_unchecked(traced):
     assert (findings, reasons) == ([], {"the file that holds the kernel's code is damaged"})
 
 
+def test_code_that_was_not_kept_is_named_as_such(recorded, tmp_path):
+    (trace := tmp_path / "process.cuvet").write_bytes(without_images(recorded))
+    assert verdict(trace)[:2] == (
+        [],
+        {"the program loaded the kernel's code from memory, and the trace does not keep it"},
+    )
+
+
 def test_a_bad_cache_costs_only_time(trace, tmp_path):
     assert verdict(trace)[:2] == FOUND
     first, second = (tmp_path / "cache").glob("*/*")
@@ -115,6 +126,13 @@ def test_a_packed_trace_holds_the_results_and_no_machine_code(trace, tmp_path):
     assert cuvet("pack", trace, "-o", packed).returncode == 0
     assert b"\x7fELF" not in form.decompress(packed.read_bytes())
     assert verdict(packed, "--nvdisasm", tmp_path / "nowhere", CUVET_CACHE="")[:2] == FOUND
+
+
+def test_a_packed_trace_holds_a_modules_ptx_once_for_all_its_kernels(tmp_path):
+    trace, packed = run_script(tmp_path, FROM_FILE).trace, tmp_path / "packed"
+    assert cuvet("pack", trace, "-o", packed).returncode == 0
+    assert form.decompress(packed.read_bytes()).count(b".entry interleaved") == 1
+    assert verdict(packed)[:2] == FOUND
 
 
 def test_doctor_names_the_disassembler(tmp_path):
