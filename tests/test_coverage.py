@@ -11,7 +11,7 @@ CORRECT = ROOT / "tests/frameworks/correct"
 # cuvet calls these for itself, and CUPTI counts that too. For them, CUPTI counts in a run without cuvet.
 OWN_QUESTIONS = re.compile(
     r"cuCtxGet(Current|Device)|cuDevicePrimaryCtxGetState|cu(Func|Kernel)Get(ParamInfo|Name)|cuDriverGetVersion"
-    r"|cuDeviceGet(Count|Name|Uuid|Attribute)|cuLogsRegisterCallback"
+    r"|cuDeviceGet(Count|Name|Uuid|Attribute)|cuLogsRegisterCallback|cuPointerGetAttributes"
 )
 
 pytestmark = [needs_gpu, pytest.mark.skipif(not COUNTER.exists(), reason="the toolkit has no CUPTI")]
