@@ -12,6 +12,9 @@ constexpr size_t kMaxFootprints = 1 << 16;
 constexpr size_t kMaxTemplates = 1 << 14;
 constexpr size_t kMaxTemplatesOfKey = 8;
 constexpr size_t kMaxWordSets = 16;  // of one kernel
+// Counters are looked for once a kernel has been worked out this often, and until that has failed this often in a row.
+constexpr size_t kLaunchesBeforeCounters = 12;
+constexpr int kMaxFailuresWithCounters = 2;
 
 // The allowance, in steps of the interpreter, grows with the length of the run and with the size of the program. Each
 // kernel also has some steps of its own, which costly ones cannot use up.
@@ -44,6 +47,19 @@ std::vector<uint32_t> decisive_words_of(const kernels::Footprint& footprint) {
     if (footprint.decisive_words[word]) words.push_back(word);
   }
   return words;
+}
+
+// The offsets of the decisive words that are no addresses, and were different in the earlier arguments.
+std::vector<uint32_t> changed_numbers(const kernels::Footprint& footprint, std::span<const uint8_t> earlier,
+                                      std::span<const uint8_t> arguments) {
+  std::vector<uint32_t> offsets;
+  if (earlier.size() != arguments.size()) return offsets;
+  for (const uint32_t word : decisive_words_of(footprint)) {
+    const auto now = trace::read_as<uint64_t>(arguments, word);
+    if (now != trace::read_as<uint64_t>(earlier, word) && !kernels::may_be_address(now))
+      offsets.push_back(word * kernels::kWordBytes);
+  }
+  return offsets;
 }
 
 }  // namespace
@@ -105,9 +121,44 @@ void Footprints::keep_as_template(const kernels::Footprint& footprint, const dec
   templates_.emplace(key, Template{{footprint, std::as_bytes(launch.arguments)}});
 }
 
+// The recent launch that differs least most likely has the same sizes.
+std::vector<uint32_t> Footprints::Counters::guess(const kernels::Footprint& footprint,
+                                                  std::span<const uint8_t> arguments) {
+  std::vector<uint32_t> fewest;
+  if (recent.size() == kLaunchesBeforeCounters) {
+    for (const std::vector<uint8_t>& earlier : recent) {
+      std::vector<uint32_t> changed = changed_numbers(footprint, earlier, arguments);
+      if (!changed.empty() && (fewest.empty() || changed.size() < fewest.size())) fewest = std::move(changed);
+    }
+    recent.pop_front();
+  }
+  recent.emplace_back(arguments.begin(), arguments.end());
+  return fewest;
+}
+
+// What is found with a word unknown holds for any value of it. So if nothing is lost that way, the footprint serves
+// for later launches too.
+void Footprints::ignore_counters(const kernels::KernelCode& code, const decode::Launch& launch,
+                                 kernels::Footprint& footprint) {
+  Counters& counters = counters_[launch.kernel];
+  if (counters.failures == kMaxFailuresWithCounters) return;
+  std::vector<uint32_t> offsets;
+  std::ranges::set_union(counters.offsets, counters.guess(footprint, launch.arguments), std::back_inserter(offsets));
+  if (offsets.empty()) return;
+  kernels::Launch vague = for_analysis(launch);
+  vague.ignored_words = offsets;
+  kernels::Footprint general = code.footprint(vague);
+  charge(launch.kernel, general.steps);
+  if (!general.touches_the_same_as(footprint)) return void(++counters.failures);
+  counters.offsets = offsets;
+  counters.failures = 0;
+  footprint = std::move(general);
+}
+
 Footprints::Shared Footprints::work_out(const kernels::KernelCode& code, const decode::Launch& launch) {
   kernels::Footprint footprint = code.footprint(for_analysis(launch));
   charge(launch.kernel, footprint.steps);
+  ignore_counters(code, launch, footprint);
   keep_as_template(footprint, launch);
   return remember(std::move(footprint), launch);
 }

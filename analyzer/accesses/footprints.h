@@ -2,6 +2,7 @@
 // to be worked out.
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <unordered_map>
 
@@ -47,10 +48,20 @@ class Footprints {
     std::optional<bool> holds;
   };
 
+  // Some arguments change at every launch and decide nothing, like the offset into a stream of random numbers.
+  struct Counters {
+    std::deque<std::vector<uint8_t>> recent;  // the arguments of the last launches that were worked out
+    std::vector<uint32_t> offsets;            // of the words that have proved to be such
+    int failures = 0;
+
+    std::vector<uint32_t> guess(const kernels::Footprint& footprint, std::span<const uint8_t> arguments);
+  };
+
   static uint64_t key_without_addresses(const decode::Launch& launch, const Layout& layout);
   Shared find(const decode::Launch& launch) const;
   Shared relocate(const kernels::KernelCode& code, const decode::Launch& launch);
   Shared work_out(const kernels::KernelCode& code, const decode::Launch& launch);
+  void ignore_counters(const kernels::KernelCode& code, const decode::Launch& launch, kernels::Footprint& footprint);
   void keep_as_template(const kernels::Footprint& footprint, const decode::Launch& launch);
   Shared remember(kernels::Footprint found, const decode::Launch& launch);
   void charge(uint32_t kernel, size_t steps);
@@ -60,6 +71,7 @@ class Footprints {
   std::unordered_map<uint64_t, Shared> footprints_;
   std::unordered_map<uint32_t, std::vector<Layout>> layouts_;  // by kernel
   std::unordered_multimap<uint64_t, Template> templates_;
+  std::unordered_map<uint32_t, Counters> counters_;  // by kernel
   std::unordered_map<uint32_t, uint64_t> steps_by_kernel_;
   uint64_t steps_ = 0;
   uint64_t launches_ = 0;

@@ -103,7 +103,8 @@ bool Relocation::holds_for(const KernelCode& code, const Launch& launch) const {
     const uint64_t address = pointer.address - groups_[pointer.group].begin / kWindowBytes * kWindowBytes + place;
     std::memcpy(&arguments[pointer.offset], &address, sizeof address);
   }
-  Footprint found = code.footprint({arguments, launch.grid, launch.block, pointers_in(footprint_)});
+  Footprint found =
+      code.footprint({arguments, launch.grid, launch.block, pointers_in(footprint_), footprint_.ignored_words});
   found.steps = 0;
   const auto shifts = shifts_to(arguments);
   return shifts && !found.tests_pointers && moved_by(*shifts) == found;

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <random>
+#include <set>
 
 #include "analyzer/accesses/footprints.h"
 #include "tests/kernels/support.h"
@@ -88,6 +89,41 @@ TEST(Footprints, DoNotTakeTwoIntsForAPointer) {
     EXPECT_EQ(pointers_in(*footprint), (std::vector<uint32_t>{0, 8, 16}));
     EXPECT_EQ(footprint->reaches.at(0).certain.at(0).width, count);
   }
+}
+
+// Launches the kernel with `b` counting up. Each footprint must be the launch's own. Returns how many were distinct.
+size_t footprints_while_counting(const std::string& body) {
+  const auto code = std::get<KernelCode>(KernelCode::from_ptx(kernel_with(body), "k"));
+  accesses::Footprints footprints;
+  std::set<uint64_t> identities;
+  for (uint64_t count = 0; count < 100; ++count) {
+    const std::array<uint64_t, 3> words{kA, count, kC};
+    const auto found =
+        footprints.of(code, {.kernel = 1, .arguments = {reinterpret_cast<const uint8_t*>(words.data()), sizeof words}});
+    EXPECT_TRUE(found->touches_the_same_as(code.footprint({std::as_bytes(std::span(words)), {1, 1, 1}, {1, 1, 1}})))
+        << body << " at " << count;
+    identities.insert(found->identity);
+  }
+  return identities.size();
+}
+
+TEST(Footprints, KeepFollowingACounterThatDecidesSomething) {
+  for (const char* body : {
+           "add.s64 %rd0, %a, %b; st.u8 [%rd0], 0;",
+           "setp.eq.u64 %p0, %b, 70; @%p0 st.u8 [%c], 0; st.u8 [%a], 0;",
+           "setp.ne.u64 %p0, %b, 70; @%p0 st.u8 [%c], 0; st.u8 [%a], 0;",
+           "setp.gt.u64 %p0, %b, 70; @%p0 st.u8 [%b], 0; st.u8 [%a], 0;",
+           "shr.u64 %rd0, %b, 6; add.s64 %rd0, %a, %rd0; st.u8 [%rd0], 0;",
+       }) {
+    EXPECT_EQ(footprints_while_counting(body), 100U) << body;
+  }
+}
+
+TEST(Footprints, IgnoreACounterThatDecidesNothing) {
+  // Like the state of a random generator, it is kept on the stack beside something that an address needs.
+  EXPECT_LT(footprints_while_counting(".local .align 8 .b8 state[16]; st.local.u64 [state], %b;"
+                                      "st.local.u64 [state+8], %a; ld.local.u64 %rd0, [state+8]; st.u8 [%rd0], 0;"),
+            20U);
 }
 
 TEST(Footprints, ACostlyKernelLeavesTimeForTheOthers) {

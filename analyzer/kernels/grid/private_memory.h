@@ -12,8 +12,9 @@ namespace cuvet::kernels {
 
 class Parameters {
  public:
-  // Without bytes, the values are unknown and any word may be an address. `watched` holds offsets, in ascending order.
-  Parameters(std::optional<std::span<const std::byte>> bytes, uint32_t size, std::span<const uint32_t> watched = {});
+  // Without bytes, the values are unknown and any word may be an address. `watched` and `ignored` are as in a Launch.
+  Parameters(std::optional<std::span<const std::byte>> bytes, uint32_t size, std::span<const uint32_t> watched = {},
+             std::span<const uint32_t> ignored = {});
 
   Value load(Values& values, uint32_t offset, Type type);
   Value load_anywhere(Values& values, Type type);
@@ -26,6 +27,7 @@ class Parameters {
   std::optional<std::span<const std::byte>> bytes_;
   uint32_t size_;
   std::span<const uint32_t> watched_;
+  std::span<const uint32_t> ignored_;
   std::vector<bool> words_read_;
   std::vector<SourceSets::Id> word_sets_;
   std::optional<SourceSets::Id> all_words_;
