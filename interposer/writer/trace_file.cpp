@@ -41,10 +41,10 @@ bool within_file_size_limit(uint64_t size) {
 }
 
 int write_zeros(int file, uint64_t offset, size_t size) {
-  static constexpr char kZeros[trace::kBlockSize] = {};
+  static char zeros[256 << 10];  // never written, so it takes no memory
   for (size_t done = 0; done < size;) {
     const ssize_t written =
-        pwrite(file, kZeros, std::min(sizeof kZeros, size - done), static_cast<off_t>(offset + done));
+        pwrite(file, zeros, std::min(sizeof zeros, size - done), static_cast<off_t>(offset + done));
     if (written <= 0) return written == 0 ? ENOSPC : errno;
     done += static_cast<size_t>(written);
   }
@@ -54,9 +54,11 @@ int write_zeros(int file, uint64_t offset, size_t size) {
 // Blocks are reserved first: a write to a hole of a mapping raises SIGBUS on a full disk. Returns an errno value.
 int reserve(int file, uint64_t offset, size_t size) {
   if (!within_file_size_limit(offset + size)) return EFBIG;
-  if (fallocate(file, 0, static_cast<off_t>(offset), static_cast<off_t>(size)) == 0) return 0;
   // File systems and sandboxes that lack the call refuse it with many different errors.
-  return errno == ENOSPC || errno == EDQUOT ? errno : write_zeros(file, offset, size);
+  const bool is_reserved = fallocate(file, 0, static_cast<off_t>(offset), static_cast<off_t>(size)) == 0;
+  if (!is_reserved && (errno == ENOSPC || errno == EDQUOT)) return errno;
+  // One write brings the pages into memory at half the cost of doing it through the mapping.
+  return write_zeros(file, offset, size);
 }
 
 // Writes a file that has only a header, which still tells the reader why nothing was recorded.
