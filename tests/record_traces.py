@@ -23,8 +23,9 @@ RACE = BUILD / "samples/shared_memory_race"
 # For each trace: the options of `cuvet record`, the program or its source, and the program's arguments.
 RECIPES = {
     **{source.stem: (options_asked_by(source), source, []) for source in sorted(FRAMEWORKS.glob("*/*.*"))},
-    "torch_stream_races_fixed": ([], FRAMEWORKS / "buggy/torch_stream_races.py", ["fixed"]),
-    "grid_mistakes_fixed": ([], GRID_MISTAKES, ["fixed"]),
+    **{
+        f"{source.stem}_fixed": (options_asked_by(source), source, ["fixed"]) for source in FRAMEWORKS.glob("buggy/*.*")
+    },
     "grid_mistakes_machine_code": ([], GRID_MISTAKES, []),
     "grid_mistakes_machine_code_fixed": ([], GRID_MISTAKES, ["fixed"]),
     **{source.stem: (SPLIT, source, []) for source in sorted((ROOT / "tests/split").glob("*/split_*"))},
@@ -49,7 +50,7 @@ RECIPES = {
 WITH_NVIDIA_CODE = {"cupy_ops", "jax_train", "split_train", "torch_linalg"}
 WITH_NVIDIA_CODE |= {"library_calls", "library_handles", "torch_library_races", "torch_library_streams"}
 # Nor must what the analysis makes of their machine code.
-NVIDIA_LIBRARY = re.compile(rb"/lib(cublas|cudnn|cufft|curand|cusolver|cusparse|nccl)[^/]*$")
+NVIDIA_LIBRARY = re.compile(rb"/(lib(cublas|cudnn|cufft|curand|cusolver|cusparse|nccl)|cupy/cuda/(cub|thrust)\.)[^/]*$")
 
 
 def not_kept(image):
@@ -100,11 +101,13 @@ def record(name):
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         command = [*command_for(program, scratch, ["-arch=native"] if "machine_code" in name else []), *arguments]
-        succeed(CUVET, "record", *options, "--trace", scratch / "trace", "--", *command, cwd=scratch)
+        # From its cache CuPy loads bare machine code, which would be taken for NVIDIA's.
+        env = {"CUPY_CACHE_DIR": str(scratch / "cupy")}
+        succeed(CUVET, "record", *options, "--trace", scratch / "trace", "--", *command, cwd=scratch, env=env)
         for file in (scratch / "trace").glob("*.cuvet"):
             content = file.read_bytes()
             file.write_bytes(
-                without_images(content) if name in WITH_NVIDIA_CODE else without_images(content, is_nvidias)
+                without_images(content) if program.stem in WITH_NVIDIA_CODE else without_images(content, is_nvidias)
             )
         succeed(CUVET, "pack", scratch / "trace", "--scrub", "-o", scratch / "packed")
         shutil.copyfile(scratch / "packed", TRACES / f"{name}.cuvet.zst")

@@ -8,6 +8,7 @@ import json
 
 import pytest
 from harness import FRAMEWORKS, TRACES, check, cuvet, expected_findings, outline, shown
+from record_traces import WITH_NVIDIA_CODE
 from test_frameworks import about_correctness
 
 
@@ -17,8 +18,8 @@ def programs_in(folder):
     return pytest.mark.parametrize("source", sources, ids=lambda source: source.stem)
 
 
-def report_on(source):
-    trace = TRACES / f"{source.stem}.cuvet.zst"
+def report_on(source, ending=""):
+    trace = TRACES / f"{source.stem}{ending}.cuvet.zst"
     assert trace.exists(), f"{source.name} has no trace: run `./dev test-gpu --record` on a machine with a GPU"
     return check(trace)
 
@@ -35,6 +36,17 @@ def test_correct_program_is_silent(source):
 def test_planted_bug_is_found_at_its_line(source):
     report = report_on(source)
     assert outline(about_correctness(shown(report))) == expected_findings(source)
+
+
+@programs_in("buggy")
+def test_planted_bug_is_silent_when_fixed(source):
+    assert outline(about_correctness(shown(report_on(source, "_fixed")))) == []
+
+
+def test_nearly_all_launches_of_the_correct_programs_are_checked():
+    sources = [source for source in (FRAMEWORKS / "correct").glob("*.*") if source.stem not in WITH_NVIDIA_CODE]
+    coverages = [report_on(source)["summary"]["coverage"] for source in sources]
+    assert sum(each["checked"] for each in coverages) >= 0.95 * sum(each["launches"] for each in coverages)
 
 
 def test_what_a_framework_does_on_purpose_is_a_note_with_its_reason():

@@ -1,5 +1,6 @@
 // Uses the report as a reader does. tests/test_profile.py runs this.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { existsSync, mkdtempSync, readdirSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -182,22 +183,37 @@ test("odd NVTX text and compiler logs stay text", { skip: !existsSync(ODD_TEXT) 
   }),
 );
 
+// How far into the run it lies. The times change whenever the trace is recorded anew.
+function middleOfSlowLoop(trace) {
+  const output = (...words) =>
+    execFileSync(join(BUILD, "bin/cuvet"), [...words, trace], { encoding: "utf8", maxBuffer: Infinity });
+  const finding = JSON.parse(output("check", "--format", "json")).findings.find(({ rule }) => rule === "sync-in-loop");
+  const start = JSON.parse(output("dump", "--format", "jsonl", "--no-getters").split("\n", 1)[0]).start_ns;
+  const length = JSON.parse(output("stats", "--format", "json")).processes[0].duration_ns;
+  return { share: (finding.call.time_ns + finding.gpu.watched_ns / 2 - start) / length, finding };
+}
+
 test("a slow loop shows its cost, how long it went on, and a GPU that is nearly empty", () =>
   withPage(browser, reportOnTrace(folder, join(TRACES, "torch_gpu_timing.cuvet.zst")), async (page) => {
     assert.equal(await textOf(page, ".entry .owner"), "PyTorch");
     await press(page, "2");
     const canvas = await page.locator("canvas").boundingBox();
     const row = await page.locator(".label", { hasText: "default stream" }).boundingBox();
-    // At 1.28 s of 2.42, the middle of the loop.
+    const { share, finding } = middleOfSlowLoop(join(TRACES, "torch_gpu_timing.cuvet.zst"));
     const opacityAt = (y) =>
       page
         .locator("canvas")
-        .evaluate((element, at) => element.getContext("2d").getImageData(element.width * 0.52, at, 1, 1).data[3], y);
+        .evaluate(
+          (element, at) => element.getContext("2d").getImageData(element.width * at.share, at.y, 1, 1).data[3],
+          { share, y },
+        );
     const opacity = await opacityAt(row.y - canvas.y + row.height / 2);
     assert(opacity > 0 && opacity < 128, `${opacity}`);
-    await page.mouse.click(canvas.x + canvas.width * 0.52, canvas.y + 30);
+    await page.mouse.click(canvas.x + canvas.width * share, canvas.y + 30);
     await page.waitForSelector(".marks");
-    assert.match(await textOf(page, ".panel"), /sync-in-loop.*took 29.4 ms.*idle for 96.4 ms/s);
+    const panel = await textOf(page, ".panel");
+    assert.match(panel, /sync-in-loop.*took .*idle for /s);
+    for (const detail of finding.details.slice(0, 3)) assert(panel.includes(detail), detail);
   }));
 
 test("a finding's link is copied", () =>

@@ -44,6 +44,12 @@ int main(int argc, char** argv) {
   cudaMemcpyToSymbolAsync(gain, on_host, sizeof gain, 0, cudaMemcpyHostToDevice, uploads);  // expect: error stream-race
   cudaDeviceSynchronize();
 
+  float* sums;
+  cudaMalloc(&sums, 256 * sizeof(float));
+  if (is_fixed) cudaMemsetAsync(sums, 0, 256 * sizeof(float), first);
+  amplify<<<1, 256, 0, first>>>(sums, 255, data, true);  // expect: warning uninitialized-read
+
+  cudaFree(sums);
   cudaFree(data);
   cudaFreeHost(on_host);
   cudaStreamDestroy(first);

@@ -47,7 +47,8 @@ with torch.cuda.stream(side), cupy_side:
     fresh(lambda: start.cumsum(1)).relu()  # expect: error stream-race
     fresh(lambda: start.mean(0)).exp()  # expect: error stream-race
     double[(192,)](fresh(), target, size=1024)  # expect: error stream-race
-    halve((768,), (256,), (fresh().data_ptr(), target.data_ptr()))  # expect: error stream-race
+    source = fresh()
+    halve((768,), (256,), (source.data_ptr(), target.data_ptr()))  # expect: error stream-race
 
     # These touch other bytes of the same tensor, and need no wait.
     fresh(lambda: target[:200].fill_(1))
