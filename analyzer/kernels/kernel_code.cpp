@@ -53,7 +53,13 @@ Analysis KernelCode::from_ptx(std::string_view ptx, std::string_view kernel_name
 Analysis KernelCode::from_machine_code(const MachineCode& code, std::string_view listing, uint64_t start) try {
   return analyze(machine::lift(code, listing, start), code.parameters_size);
 } catch (const Problem& problem) {
-  return problem;
+  // The trouble may lie in a function that it calls. The kernel's own accesses are still worth knowing then.
+  MachineCode alone = code;
+  bool had_callees = false;
+  for (auto& [offset, patch] : alone.patches) {
+    if (patch.function > 0 && patch.addend == 0) patch = {patch.symbol}, had_callees = true;
+  }
+  return had_callees ? from_machine_code(alone, listing, start) : problem;
 }
 
 WordUse KernelCode::use_of(uint32_t offset) const {

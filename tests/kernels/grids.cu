@@ -249,6 +249,18 @@ KERNEL(recursive) {
   out[1001] = put_halves(out, n);
 }
 
+template <int kDepth>
+__device__ __noinline__ void descend(int* to) {
+  to[kDepth] = 1;
+  if constexpr (kDepth > 0) descend<kDepth - 1>(to);
+  to[kDepth + 100] = 1;
+}
+
+KERNEL(deep_calls) {
+  out[1000] = 1;
+  descend<20>(out);
+}
+
 KERNEL(stack_array) {
   int offsets[8];
   for (int i = 0; i < 8; ++i) offsets[i] = i * b;

@@ -23,6 +23,7 @@ DEPENDING_ON_DATA = [
 COUNTERS = [Launch(name, 100) for name in ("counter", "maximum", "tickets")]
 HUGE = Launch("grid_stride", 2_000_000_001, grid=(1000, 1, 1), block=(256, 1, 1))
 RECURSIVE = Launch("recursive", 8)
+DEEP = Launch("deep_calls")
 BULK = Launch("bulk_copy", a=16, b=32)
 
 
@@ -43,7 +44,7 @@ def reach_of(footprint, kind):
 
 @pytest.fixture(scope="module", params=IMAGES, ids=lambda image: image.name)
 def footprints(request):
-    launches = [*LAUNCHES, *DEPENDING_ON_DATA, *COUNTERS, HUGE, RECURSIVE, BULK]
+    launches = [*LAUNCHES, *DEPENDING_ON_DATA, *COUNTERS, HUGE, RECURSIVE, DEEP, BULK]
     lines = "".join(launch.line() + "\n" for launch in launches)
     output = succeed(PROGRAMS / "kernel_footprints", "--image", request.param, input=lines)
     return dict(zip(launches, map(json.loads, output.splitlines()), strict=True)) | {"image": request.param.name}
@@ -100,6 +101,16 @@ def test_a_modules_variables_count_as_memory(footprints):
 def test_a_recursive_call_may_write_anywhere(footprints):
     assert footprints[RECURSIVE]["writes_elsewhere"]
     assert certain(footprints[RECURSIVE], "write") == addresses(OUT + 4000, 4, 1, 0, 1, 0)
+
+
+def test_calls_that_are_too_deep_leave_a_linked_kernels_own_bytes_known(footprints):
+    if "linked" in footprints["image"]:
+        assert footprints[DEEP]["writes_elsewhere"]
+        assert certain(footprints[DEEP], "write") == addresses(OUT + 4000, 4, 1, 0, 1, 0)
+    elif footprints["image"] != "grids.ptx":
+        assert "problem" in footprints[DEEP]
+    else:
+        assert len(certain(footprints[DEEP], "write")) == 4 * 43
 
 
 def test_a_bulk_copy_has_its_size(footprints):

@@ -145,7 +145,9 @@ void Cubin::add_functions(const Elf64_Shdr& kernel, MachineCode& code) const {
   for (size_t next = 0; next < functions.size(); ++next) {
     const uint32_t start = starts[functions[next]];
     const std::string_view name = name_at(section_names_, functions[next]->sh_name);
-    read_attributes(content(section(".nv.info" + std::string(name.substr(kTextPrefix.size())))), start, code);
+    const std::string_view attributes = content(section(".nv.info" + std::string(name.substr(kTextPrefix.size()))));
+    require((copied += name.size() + attributes.size()) <= kMaxCopiedNames, Reason::kTooComplex);
+    read_attributes(attributes, start, code);
     for (const Elf64_Rela& relocation : relocations_of(name)) {
       const Elf64_Sym symbol = symbol_of(relocation);
       Patch& patch = code.patches[start + relocation.r_offset / kInstructionBytes * kInstructionBytes];
