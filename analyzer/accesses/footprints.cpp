@@ -136,8 +136,8 @@ std::vector<uint32_t> Footprints::Counters::guess(const kernels::Footprint& foot
   return fewest;
 }
 
-// What is found with a word unknown holds for any value of it. So if nothing is lost that way, the footprint serves
-// for later launches too.
+// A second run follows the words that seem to be counters. If they reach no branch and no address, its footprint serves
+// for any value of them.
 void Footprints::ignore_counters(const kernels::KernelCode& code, const decode::Launch& launch,
                                  kernels::Footprint& footprint) {
   Counters& counters = counters_[launch.kernel];
@@ -145,11 +145,11 @@ void Footprints::ignore_counters(const kernels::KernelCode& code, const decode::
   std::vector<uint32_t> offsets;
   std::ranges::set_union(counters.offsets, counters.guess(footprint, launch.arguments), std::back_inserter(offsets));
   if (offsets.empty()) return;
-  kernels::Launch vague = for_analysis(launch);
-  vague.ignored_words = offsets;
-  kernels::Footprint general = code.footprint(vague);
+  kernels::Launch followed = for_analysis(launch);
+  followed.counters = offsets;
+  kernels::Footprint general = code.footprint(followed);
   charge(launch.kernel, general.steps);
-  if (!general.touches_the_same_as(footprint)) return void(++counters.failures);
+  if (general.uses_counters) return void(++counters.failures);
   counters.offsets = offsets;
   counters.failures = 0;
   footprint = std::move(general);

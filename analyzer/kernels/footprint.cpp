@@ -40,7 +40,7 @@ class FootprintFinder {
       : program_(program),
         launch_(launch),
         sizes_{launch.block[0], launch.block[1], launch.block[2], launch.grid[0], launch.grid[1], launch.grid[2]},
-        interpreter_(program, Parameters(launch.arguments, 0, launch.watched_pointers, launch.ignored_words), sizes_) {}
+        interpreter_(program, Parameters(launch.arguments, 0, launch.watched_pointers, launch.counters), sizes_) {}
 
   Footprint run(size_t max_steps) && {
     if (std::ranges::count(sizes_, 0U) == 0 && !run_all_boxes(max_steps)) run_what_is_left();
@@ -50,7 +50,8 @@ class FootprintFinder {
     }
     out_.tests_pointers = interpreter_.has_tested_pointer();
     out_.decisive_words = interpreter_.parameters().words_read();
-    out_.ignored_words.assign(launch_.ignored_words.begin(), launch_.ignored_words.end());
+    out_.counters.assign(launch_.counters.begin(), launch_.counters.end());
+    out_.uses_counters = interpreter_.has_used_counter();
     out_.steps = spent();
     return std::move(out_);
   }

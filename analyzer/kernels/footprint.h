@@ -17,7 +17,7 @@ struct Launch {
   std::array<uint32_t, 3> grid;
   std::array<uint32_t, 3> block;
   std::span<const uint32_t> watched_pointers;  // their offsets, in ascending order
-  std::span<const uint32_t> ignored_words;     // likewise, of words that are taken to be unknown
+  std::span<const uint32_t> counters;          // likewise, of words that are thought to decide nothing
 };
 
 // Layers of rows. Each row, and each layer, lies behind the one before.
@@ -77,14 +77,11 @@ struct Footprint {
 
   // Another launch of the same shape has the same footprint if these words of its arguments are the same.
   std::vector<bool> decisive_words;
-  std::vector<uint32_t> ignored_words;  // as in the launch
-  size_t steps = 0;                     // what it cost to work out
+  // The launch's counters are left out of those. That is wrong if one of them decides a branch or an address.
+  std::vector<uint32_t> counters;
+  bool uses_counters = false;
+  size_t steps = 0;  // what it cost to work out
 
-  [[nodiscard]] bool touches_the_same_as(const Footprint& other) const {
-    return reaches == other.reaches && reads_elsewhere == other.reads_elsewhere &&
-           writes_elsewhere == other.writes_elsewhere && reads_long_values == other.reads_long_values &&
-           updated == other.updated;
-  }
   bool operator==(const Footprint&) const = default;
 };
 

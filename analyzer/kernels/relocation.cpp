@@ -104,7 +104,7 @@ bool Relocation::holds_for(const KernelCode& code, const Launch& launch) const {
     std::memcpy(&arguments[pointer.offset], &address, sizeof address);
   }
   Footprint found =
-      code.footprint({arguments, launch.grid, launch.block, pointers_in(footprint_), footprint_.ignored_words});
+      code.footprint({arguments, launch.grid, launch.block, pointers_in(footprint_), footprint_.counters});
   found.steps = 0;
   const auto shifts = shifts_to(arguments);
   return shifts && !found.tests_pointers && moved_by(*shifts) == found;

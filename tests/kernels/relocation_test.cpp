@@ -100,7 +100,8 @@ size_t footprints_while_counting(const std::string& body) {
     const std::array<uint64_t, 3> words{kA, count, kC};
     const auto found =
         footprints.of(code, {.kernel = 1, .arguments = {reinterpret_cast<const uint8_t*>(words.data()), sizeof words}});
-    EXPECT_TRUE(found->touches_the_same_as(code.footprint({std::as_bytes(std::span(words)), {1, 1, 1}, {1, 1, 1}})))
+    const Footprint own = code.footprint({std::as_bytes(std::span(words)), {1, 1, 1}, {1, 1, 1}});
+    EXPECT_TRUE(found->reaches == own.reaches && found->writes_elsewhere == own.writes_elsewhere)
         << body << " at " << count;
     identities.insert(found->identity);
   }
@@ -113,6 +114,9 @@ TEST(Footprints, KeepFollowingACounterThatDecidesSomething) {
            "setp.eq.u64 %p0, %b, 70; @%p0 st.u8 [%c], 0; st.u8 [%a], 0;",
            "setp.ne.u64 %p0, %b, 70; @%p0 st.u8 [%c], 0; st.u8 [%a], 0;",
            "setp.gt.u64 %p0, %b, 70; @%p0 st.u8 [%b], 0; st.u8 [%a], 0;",
+           // Until the counter reaches 70, these two give the same bytes as if it were unknown.
+           ("ld.u32 %r0, [%c]; setp.ne.u32 %p0, %r0, 0; setp.ge.or.u64 %p0, %b, 70, %p0; @%p0 st.u8 [%a], 0;"),
+           ("ld.u64 %rd0, [%c]; setp.ge.u64 %p0, %b, 70; selp.b64 %rd1, %a, %rd0, %p0; st.u8 [%rd1], 0;"),
            "shr.u64 %rd0, %b, 6; add.s64 %rd0, %a, %rd0; st.u8 [%rd0], 0;",
        }) {
     EXPECT_EQ(footprints_while_counting(body), 100U) << body;

@@ -99,12 +99,24 @@ bool Interpreter::must_trap(uint32_t from) {
 }
 
 bool Interpreter::execute(const Instruction& instruction) {
-  if (instruction.has_result()) return state_.registers[instruction.result] = result_of(instruction), true;
+  const auto is_counter = [&](Operand operand) {
+    return !operand.is_constant() && state_.registers[operand.index()].has(Value::kCounter);
+  };
+  const auto& [a, b, c] = instruction.in;
+  if (instruction.has_result()) {
+    Value result = result_of(instruction);
+    if (parameters_.has_counters() && (is_counter(a) || is_counter(b) || is_counter(c)))
+      result.marks |= Value::kCounter;
+    return state_.registers[instruction.result] = result, true;
+  }
+  has_used_counter_ = has_used_counter_ || is_counter(c);
   if (instruction.op == Op::kRepeat) return repeat(instruction);
   const Value condition = read(instruction.in[2]);
   std::optional<bool> happens = truth_of(condition);
   if (instruction.op == Op::kBranch) has_diverged_ = has_diverged_ || condition.has(Value::kVaries);
   if (happens == false) return true;
+  // Only as a value to store does a counter decide nothing.
+  has_used_counter_ = has_used_counter_ || is_counter(a) || (is_counter(b) && instruction.op != Op::kStore);
   // A launch that traps has failed, so what follows a possible trap counts as sure.
   if (instruction.op == Op::kTrap) return !happens;
   if (!happens) note_decision(condition);

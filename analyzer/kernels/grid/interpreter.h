@@ -45,6 +45,7 @@ class Interpreter {
   [[nodiscard]] size_t steps() const { return steps_; }
   [[nodiscard]] const SourceSets& sets() const { return values_.sets; }
   [[nodiscard]] bool has_tested_pointer() const { return values_.has_tested_pointer; }
+  [[nodiscard]] bool has_used_counter() const { return has_used_counter_; }
   [[nodiscard]] SourceSets::Id escaped() const { return escaped_; }
   [[nodiscard]] const Parameters& parameters() const { return parameters_; }
   // From this instruction on, some thread may have waited for other work through a flag in memory.
@@ -108,6 +109,7 @@ class Interpreter {
   std::optional<ThreadId> sizes_;
   Values values_;
   size_t steps_ = 0;
+  bool has_used_counter_ = false;
   SourceSets::Id escaped_ = SourceSets::kEmpty;
   uint32_t first_wait_ = UINT32_MAX;
   std::vector<bool> must_trap_;  // by instruction, once it is asked for

@@ -13,11 +13,11 @@ Value constant_value(uint64_t bits) { return {Number::of(bits)}; }
 }  // namespace
 
 Parameters::Parameters(std::optional<std::span<const std::byte>> bytes, uint32_t size,
-                       std::span<const uint32_t> watched, std::span<const uint32_t> ignored)
+                       std::span<const uint32_t> watched, std::span<const uint32_t> counters)
     : bytes_(bytes),
       size_(std::min<size_t>(bytes ? bytes->size() : size, kMaxParameterBytes)),
       watched_(watched),
-      ignored_(ignored),
+      counters_(counters),
       words_read_((size_ + kWordBytes - 1) / kWordBytes),
       word_sets_(words_read_.size()) {}
 
@@ -32,8 +32,11 @@ Value Parameters::load(Values& values, uint32_t offset, Type type) {
   if (offset > size_ || size > size_ - offset) return Value::data();
   Value value;
   for (uint32_t word = offset / kWordBytes; word * kWordBytes < offset + size; ++word) {
-    if (std::ranges::binary_search(ignored_, word * kWordBytes)) return Value::data();
-    words_read_[word] = true;
+    if (std::ranges::binary_search(counters_, word * kWordBytes)) {
+      value.marks |= Value::kCounter;
+    } else {
+      words_read_[word] = true;
+    }
     if (std::ranges::binary_search(watched_, word * kWordBytes))
       value.marks |= size >= kWordBytes / 2 ? Value::kPointer : Value::kFromPointer;
     if (offset + size <= word * kWordBytes + kWordBytes / 2 || !is_source(word)) continue;

@@ -12,13 +12,14 @@ namespace cuvet::kernels {
 
 class Parameters {
  public:
-  // Without bytes, the values are unknown and any word may be an address. `watched` and `ignored` are as in a Launch.
+  // Without bytes, the values are unknown and any word may be an address. `watched` and `counters` are as in a Launch.
   Parameters(std::optional<std::span<const std::byte>> bytes, uint32_t size, std::span<const uint32_t> watched = {},
-             std::span<const uint32_t> ignored = {});
+             std::span<const uint32_t> counters = {});
 
   Value load(Values& values, uint32_t offset, Type type);
   Value load_anywhere(Values& values, Type type);
-  // For each word, whether a result depended on it.
+  [[nodiscard]] bool has_counters() const { return !counters_.empty(); }
+  // For each word that is no counter, whether a result depended on it.
   [[nodiscard]] const std::vector<bool>& words_read() const { return words_read_; }
 
  private:
@@ -27,7 +28,7 @@ class Parameters {
   std::optional<std::span<const std::byte>> bytes_;
   uint32_t size_;
   std::span<const uint32_t> watched_;
-  std::span<const uint32_t> ignored_;
+  std::span<const uint32_t> counters_;
   std::vector<bool> words_read_;
   std::vector<SourceSets::Id> word_sets_;
   std::optional<SourceSets::Id> all_words_;

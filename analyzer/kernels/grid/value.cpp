@@ -93,7 +93,7 @@ Value Values::compute(Op op, Type type, const Value& a, const Value& b) {
   if (op != Op::kMix && !(needs_true_address(op) && sets.has_symbol(result.sources)))
     result.number = algebra.compute(op, type, a.number, b.number);
 
-  result.marks = (a.marks | b.marks) & (Value::kSignal | Value::kVaries);
+  result.marks = (a.marks | b.marks) & (Value::kSignal | Value::kVaries | Value::kCounter);
   if (a.moves_with_pointer() || b.moves_with_pointer()) result.marks |= pointer_marks(op, type, a, b, result.number);
   if ((a.has(Value::kForeign) && !b.is_based()) || (b.has(Value::kForeign) && !a.is_based()))
     result.marks |= Value::kForeign;

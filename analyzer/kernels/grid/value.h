@@ -44,6 +44,7 @@ struct Value {
     // These follow the pointers that a run was told to watch.
     kPointer = 16,      // it is such a pointer, or one of its halves
     kFromPointer = 32,  // it depends on where such a pointer lies
+    kCounter = 64,      // it depends on a word that the run was told is a counter
   };
 
   Number number;
