@@ -136,6 +136,8 @@ def peak_mib_of(command: Sequence[str | Path], environment: dict[str, str] | Non
 
 
 def preload(trace: Path) -> dict[str, str]:
+    if " " in str(BUILD):
+        raise SystemExit(f"LD_PRELOAD cannot name a library in {BUILD}, since that has a space")
     return {"LD_PRELOAD": str(BUILD / "lib/libcuvet.so"), "CUVET_TRACE": str(trace)}
 
 

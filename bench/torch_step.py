@@ -118,6 +118,8 @@ def nanoseconds_each(step: Callable[[], None], count: int) -> float:
 
 def pin_threads() -> None:
     """Pins every worker to the same two cores, since some cores are faster and moving between them costs time."""
+    # PyTorch's threads for large copies would spin on the one core, and make a step take seconds.
+    torch.set_num_threads(1)
     both = sorted(os.sched_getaffinity(os.getppid()))[-2:]
     for thread in Path("/proc/self/task").iterdir():
         is_autograd = "autograd" in (thread / "comm").read_text()
