@@ -46,9 +46,9 @@ def test_correct_script(source, tmp_path):
     assert_unchanged_and_silent(tmp_path, "python3", source)
 
 
-@programs("correct/*.py")
-def test_correct_script_with_the_host_watched(source, tmp_path):
-    assert_unchanged_and_silent(tmp_path, "python3", source, options=["--watch-host", "--runtime-calls"])
+@programs("correct/*.*")
+def test_correct_program_with_the_host_watched(source, tmp_path):
+    assert_unchanged_and_silent(tmp_path, *command_for(source, tmp_path), options=["--watch-host", "--runtime-calls"])
 
 
 @programs("correct/*.cu")
