@@ -54,6 +54,12 @@ def test_what_a_framework_does_on_purpose_is_a_note_with_its_reason():
     assert [(note["severity"], "random seed" in note["help"]) for note in notes] == [("note", True)]
 
 
+def test_a_race_of_a_triton_kernel_is_mended_with_pytorchs_streams():
+    findings = shown(check(TRACES / "torch_stream_races.cuvet.zst"))
+    (advice,) = [finding["help"] for finding in findings if "kernel `double`" in finding["message"]]
+    assert "later.wait_stream(earlier)" in advice
+
+
 def test_a_worker_thread_shows_the_line_that_waits_for_it():
     calls = cuvet("dump", TRACES / "torch_train.cuvet.zst", "--thread", "pt_autograd_0", "--no-getters", "--lines")
     lines = {int(call.rpartition(":")[2]) for call in calls.stdout.splitlines() if "cuLaunchKernel(" in call}

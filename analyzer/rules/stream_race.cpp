@@ -215,7 +215,10 @@ class StreamRace : public Rule {
                                                 side->verb(), std::exchange(side->operand, {})));
       side->unused_stream_setter = {};
     }
-    raced.dialect = circumstances.caller_of(observation.site).dialect;
+    const Caller& later = circumstances.caller_of(observation.site);
+    // A compiler such as Triton has no streams of its own, and launches on those of the framework around it.
+    const bool borrows_streams = later.dialect == Dialect::kDriver && later.party != Party::kUser;
+    raced.dialect = (borrows_streams ? circumstances.caller_of(raced.earlier_origin) : later).dialect;
     for (Related& other : observation.related) {
       if (other.role == Role::kOtherSide && other.about.starts_with(plain_name))
         other.about.replace(0, plain_name.size(), raced.earlier.name());

@@ -116,9 +116,12 @@ struct UsedForeignHandle {
   [[nodiscard]] Words words() const {
     const std::string what = kernel ? fmt::format("{}, loaded on device {},", kernel->text(), owner)
                                     : fmt::format("an event of device {}", owner);
+    const char* const advice =
+        kernel ? "load the module once for each device, or use cuLibraryLoadData, whose kernels run on any"
+        : place.name.kind == Kind::kEvent ? "measure time only between events of one device"
+                                          : "create the event while the stream's device is current";
     return {.message = fmt::format("{} is used with {} of device {}", what, place.with_article(), device),
-            .help = kernel ? "load the module once for each device, or use cuLibraryLoadData, whose kernels run on any"
-                           : "create the event while the stream's device is current",
+            .help = advice,
             .names_devices = true};
   }
 };
