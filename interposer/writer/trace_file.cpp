@@ -43,8 +43,7 @@ bool within_file_size_limit(uint64_t size) {
 int write_zeros(int file, uint64_t offset, size_t size) {
   static char zeros[256 << 10];  // never written, so it takes no memory
   for (size_t done = 0; done < size;) {
-    const ssize_t written =
-        pwrite(file, zeros, std::min(sizeof zeros, size - done), static_cast<off_t>(offset + done));
+    const ssize_t written = pwrite(file, zeros, std::min(sizeof zeros, size - done), static_cast<off_t>(offset + done));
     if (written <= 0) return written == 0 ? ENOSPC : errno;
     done += static_cast<size_t>(written);
   }
