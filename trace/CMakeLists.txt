@@ -23,6 +23,7 @@ endforeach()
 add_library(cuvet_trace STATIC
   names.cpp pack.cpp unpack.cpp
   reader/activity.cpp reader/call_reader.cpp reader/chunks.cpp reader/definitions.cpp reader/file.cpp reader/lane_reader.cpp
-  reader/lane_chunks.cpp reader/library_calls.cpp reader/proc.cpp reader/process_trace.cpp reader/progress.cpp reader/trace.cpp
+  reader/lane_chunks.cpp reader/library_calls.cpp reader/proc.cpp reader/process_trace.cpp reader/progress.cpp
+  reader/read_ahead.cpp reader/trace.cpp
   $<TARGET_OBJECTS:cuvet_analyzer_tables>)
-target_link_libraries(cuvet_trace PRIVATE system::zstd)
+target_link_libraries(cuvet_trace PRIVATE system::zstd Threads::Threads)

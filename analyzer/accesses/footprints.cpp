@@ -1,7 +1,6 @@
 #include "analyzer/accesses/footprints.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "analyzer/model/combine.h"
 
@@ -27,13 +26,7 @@ uint64_t key_of(const decode::Launch& launch, const std::vector<uint32_t>& words
   uint64_t key = model::combine(launch.kernel, launch.arguments.size());
   for (size_t axis = 0; axis < 3; ++axis)
     key = model::combine(key, uint64_t{launch.grid[axis]} << 32 | launch.block[axis]);
-  for (const uint32_t word : words) {
-    const size_t offset = size_t{word} * kernels::kWordBytes;
-    uint64_t bits = 0;
-    if (offset < launch.arguments.size())
-      std::memcpy(&bits, &launch.arguments[offset], std::min(sizeof bits, launch.arguments.size() - offset));
-    key = model::combine(key + word, bits);
-  }
+  for (const uint32_t word : words) key = model::combine(key + word, trace::read_as<uint64_t>(launch.arguments, word));
   return key;
 }
 
@@ -173,6 +166,12 @@ Footprints::Shared Footprints::remember(kernels::Footprint found, const decode::
     }
   }
   Words words = decisive_words_of(*footprint);
+  for (const uint32_t word : words) {
+    const auto value = trace::read_as<uint64_t>(launch.arguments, word);
+    if (footprint->uses[word] != KnownFootprint::Use::kNone ||
+        (value >> trace::kHostRegionBits != 0 && value >> 32 == 0))
+      footprint->possible_addresses.push_back(word * kernels::kWordBytes);
+  }
   std::vector<Words>& sets = decisive_words_[launch.kernel];
   if (std::ranges::find(sets, words) == sets.end()) {
     // With too many sets to try, one that holds this launch's words and all the others' takes their place.

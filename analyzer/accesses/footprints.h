@@ -18,6 +18,9 @@ struct KnownFootprint : kernels::Footprint {
 
   uint64_t identity = 0;
   std::vector<Use> uses;  // by word of the arguments
+  // The offsets of the words that it uses as addresses, and of those that it reads and that are too small to look like
+  // addresses, but may lie in the host's heap.
+  std::vector<uint32_t> possible_addresses;
 
   [[nodiscard]] Use use_of(uint32_t offset) const {
     return offset / kernels::kWordBytes < uses.size() ? uses[offset / kernels::kWordBytes] : Use::kNone;

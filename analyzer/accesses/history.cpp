@@ -1,5 +1,6 @@
 #include "analyzer/accesses/history.h"
 
+#include <memory_resource>
 #include <ranges>
 #include <unordered_set>
 #include <utility>
@@ -87,8 +88,10 @@ void History::add(model::ObjectId block, const Operand& operand, const model::Cl
 
 // Of equal operands on one timeline only the latest matters: whatever follows it follows the others too.
 void History::tidy_listed(Shelf& shelf) {
-  std::unordered_set<uint64_t> seen;
+  std::pmr::monotonic_buffer_resource arena;
+  std::pmr::unordered_set<uint64_t> seen(shelf.listed.size(), &arena);
   std::vector<Operand> kept;
+  kept.reserve(shelf.listed.size());
   for (Operand& operand : std::views::reverse(shelf.listed)) {
     const model::Epoch epoch = operand.actor->epoch;
     if (ordering_.is_complete(epoch)) continue;

@@ -137,6 +137,8 @@ const Decoder::Shape& Decoder::shape_of(const trace::Function& function) {
   if (function.id >= shapes_.size()) shapes_.resize(function.id + 1);
   Shape& shape = shapes_[function.id];
   if (std::exchange(shape.is_known, true)) return shape;
+  if (const int first = function.field_named("gridDimX"); first + 7 <= std::ssize(function.fields))
+    shape.grid_field = first;
   const bool destroys = function.call_class == CallClass::kDestroy || function.call_class == CallClass::kRuntimeRelease;
   for (int index = 0; index < static_cast<int>(function.fields.size()); ++index) {
     const trace::Field& field = function.fields[static_cast<size_t>(index)];
@@ -162,6 +164,7 @@ std::span<const Action> Decoder::decode(const trace::Call& call) {
   for (const auto& [field, kind] : shape.handle_fields) {
     const trace::Value value = call.value(field);
     if (value.number != 0) action.handles.push_back({kind, value.number});
+    if (value.size == 0) continue;
     for (const uint64_t each : trace::read_all<uint64_t>(call.bytes(value))) action.handles.push_back({kind, each});
   }
   const CallClass call_class = function.call_class;
@@ -172,7 +175,7 @@ std::span<const Action> Decoder::decode(const trace::Call& call) {
   }
 
   if (call_class == CallClass::kLaunch) {
-    decode_launch(call, actions_);
+    decode_launch(call, shape.grid_field, actions_);
   } else if (call_class == CallClass::kCreate || call_class == CallClass::kBorrow) {
     decode_create(call, actions_);
   } else {

@@ -19,6 +19,7 @@ class Decoder {
   struct Shape {
     bool is_known = false;
     int stream_field = trace::kNoField;
+    int grid_field = trace::kNoField;  // the first of a launch's seven sizes, if they are plain arguments
     std::vector<std::pair<int, Kind>> handle_fields;
   };
   const Shape& shape_of(const trace::Function& function);

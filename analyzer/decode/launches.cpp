@@ -41,10 +41,8 @@ void apply_attributes(trace::Bytes attributes, Launch& launch) {
 Launch Launch::kept() const {
   Launch copy = *this;
   if (own_bytes != nullptr || arguments.empty()) return copy;
-  const auto bytes = std::make_shared_for_overwrite<uint8_t[]>(arguments.size());  // NOLINT(*-c-arrays)
-  std::memcpy(bytes.get(), arguments.data(), arguments.size());
-  copy.arguments = {bytes.get(), arguments.size()};
-  copy.own_bytes = bytes;
+  copy.own_bytes = std::make_shared<const std::vector<uint8_t>>(arguments.begin(), arguments.end());
+  copy.arguments = *copy.own_bytes;
   return copy;
 }
 
@@ -53,7 +51,7 @@ Launch decode_kernel_node(const trace::Call& call, trace::Bytes parameters) {
   return with_shape(start_launch(call, node.func != nullptr ? word(node.func) : word(node.kern)), node).kept();
 }
 
-void decode_launch(const trace::Call& call, std::vector<Action>& actions) {
+void decode_launch(const trace::Call& call, int grid_field, std::vector<Action>& actions) {
   const std::string_view type = type_of(call, Role::kParameters);
   Launch launch = start_launch(call, call.number(Role::kKernel));
   launch.library_call = call.library_call;
@@ -74,9 +72,8 @@ void decode_launch(const trace::Call& call, std::vector<Action>& actions) {
     launch = with_shape(std::move(launch), config);
     apply_attributes(bytes_named(call, "attrs"), launch);
     actions.front().stream = named_stream(word(config.hStream), *call.function);
-  } else if (const int first = call.function->field_named("gridDimX");
-             first != trace::kNoField && static_cast<size_t>(first) + 7 <= call.values.size()) {
-    const auto at = [&](int offset) { return static_cast<uint32_t>(call.value(first + offset).number); };
+  } else if (grid_field != trace::kNoField) {
+    const auto at = [&](int offset) { return static_cast<uint32_t>(call.value(grid_field + offset).number); };
     launch.grid = {at(0), at(1), at(2)};
     launch.block = {at(3), at(4), at(5)};
     launch.shared_bytes = at(6);

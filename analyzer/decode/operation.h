@@ -198,7 +198,7 @@ struct Launch {
   // Of a launch on several devices: whether all their streams wait for each other before it, and after it.
   bool joins_before = false;
   bool joins_after = false;
-  std::shared_ptr<const uint8_t[]> own_bytes;              // NOLINT(*-c-arrays)
+  std::shared_ptr<const std::vector<uint8_t>> own_bytes;
   std::shared_ptr<const trace::LibraryCall> library_call;  // the one that launched it, if any
 
   // A copy that outlives the call.

@@ -43,7 +43,7 @@ Transfer decode_memset(const trace::Call& call);
 Transfer decode_advice(const trace::Call& call);
 
 // launches.cpp
-void decode_launch(const trace::Call& call, std::vector<Action>& actions);
+void decode_launch(const trace::Call& call, int grid_field, std::vector<Action>& actions);
 Launch decode_kernel_node(const trace::Call& call, trace::Bytes parameters);
 
 // graphs.cpp

@@ -39,10 +39,8 @@ std::vector<CheckedProcess> check_processes(const trace::Trace& trace, symbols::
   Progress progress(trace, settings);
   symbols::in_parallel(processes.size(), [&](size_t index) {
     ProcessCheck check(trace.processes[index], files, settings.rules);
-    for (uint64_t reported = 0; check.read_some();) {
-      const uint64_t bytes = check.reader().bytes_read();
-      progress.advance(bytes - std::exchange(reported, bytes));
-    }
+    uint64_t reported = 0;
+    check.read_all([&](uint64_t bytes) { progress.advance(bytes - std::exchange(reported, bytes)); });
     processes[index] = check.finish(index, libraries);
   });
   return processes;

@@ -7,6 +7,7 @@
 #include "analyzer/findings/piece_remarks.h"
 #include "analyzer/findings/process_summary.h"
 #include "analyzer/text/strings.h"
+#include "trace/reader/read_ahead.h"
 
 namespace cuvet::findings {
 namespace {
@@ -59,13 +60,25 @@ ProcessCheck::ProcessCheck(const trace::TraceSource& source, symbols::ProgramFil
       session_(trace_.definitions(), kernels_, options),
       reader_(trace_, trace::Getters::kSkip) {}
 
+void ProcessCheck::advance(const trace::Event& event) {
+  session_.advance(event);
+  if (const auto* call = std::get_if<const trace::Call*>(&event))
+    last_calls_.add(**call, trace_.running_at().has_value());
+}
+
+void ProcessCheck::read_all(const std::function<void(uint64_t)>& progress) {
+  trace::ReadAhead ahead(reader_);
+  for (uint64_t count = 1; const trace::Event* event = ahead.next(); ++count) {
+    advance(*event);
+    if (count % kEventsInBatch == 0) progress(ahead.bytes_read());
+  }
+}
+
 bool ProcessCheck::read_some() {
-  const bool is_running = trace_.running_at().has_value();
   for (uint64_t left = kEventsInBatch; left != 0; --left) {
     const std::optional<trace::Event> event = reader_.next_event();
     if (!event) return false;
-    session_.advance(*event);
-    if (const auto* call = std::get_if<const trace::Call*>(&*event)) last_calls_.add(**call, is_running);
+    advance(*event);
   }
   return true;
 }

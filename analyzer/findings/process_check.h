@@ -38,7 +38,9 @@ class ProcessCheck {
  public:
   ProcessCheck(const trace::TraceSource& source, symbols::ProgramFiles& files, const rules::Options& options);
 
-  // Takes a batch of events through the rules. Returns false if they have run out, at least for now.
+  // Takes all events through the rules, and now and then tells `progress` how many bytes it has read.
+  void read_all(const std::function<void(uint64_t)>& progress);
+  // The same for a batch of a followed trace's events. Returns false if they have run out, at least for now.
   bool read_some();
   // Call this once, at the end. An interim verdict leaves out what a running process may yet put right.
   CheckedProcess finish(size_t index, const Libraries& libraries, bool is_interim = false);
@@ -48,6 +50,8 @@ class ProcessCheck {
   [[nodiscard]] size_t observation_count() const { return session_.observation_count(); }
 
  private:
+  void advance(const trace::Event& event);
+
   symbols::ProgramFiles& files_;
   trace::ProcessTrace trace_;
   ProcessKernels kernels_;

@@ -49,10 +49,17 @@ class Model {
   }
   // Whether work in `context` may dereference the block's addresses. True when in doubt.
   [[nodiscard]] bool can_access(const Object& context, const Object& block) const;
+  // Whether a word among some kernel's arguments lies in the host's own memory, and in no block.
+  [[nodiscard]] bool is_pageable(uint64_t address) const {
+    return is_user_address(address) && objects_.block_at(address) == nullptr &&
+           host_regions_.contains(address >> trace::kHostRegionBits);
+  }
   // The call that last changed this thread's current context, if any.
   [[nodiscard]] Site context_set_by(uint32_t thread) const;
 
  private:
+  static bool is_user_address(uint64_t word) { return word >> trace::kHostRegionBits != 0 && word >> 48 == 0; }
+
   // resolve.cpp
   void resolve(const decode::Action& action, Step& step);
   const Object* resolve_current(const trace::Call& call);

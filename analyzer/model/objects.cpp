@@ -4,12 +4,12 @@
 
 namespace cuvet::model {
 
-const Object* Objects::get(ObjectId id) const {
+const Object* Objects::look_up(ObjectId id) const {
   const auto found = all_.find(id);
   return found == all_.end() ? nullptr : &found->second;
 }
 
-const Object* Objects::find(Handle handle) const {
+const Object* Objects::look_up(Handle handle) const {
   const Handles& handles = handles_[static_cast<size_t>(handle.kind)];
   const auto found = handles.find(handle.value);
   return found == handles.end() ? nullptr : found->second;
@@ -57,13 +57,17 @@ void Objects::bind(const Object& object, uint64_t handle) {
   if (slot != nullptr && slot != &object) displaced_.push_back(slot->id);
   slot = &edit(object);
   slot->handle = handle;
+  recent_by_kind_[static_cast<size_t>(object.kind())] = nullptr;
 }
 
 void Objects::place_block(Object& block) {
   Blocks& blocks = blocks_for(block);
   const Object* first = look_up(blocks, block.handle);
   auto at = blocks.lower_bound(first != nullptr ? first->handle : block.handle);
-  for (; at != blocks.end() && at->first < block.end(); at = blocks.erase(at)) displaced_.push_back(at->second->id);
+  for (; at != blocks.end() && at->first < block.end(); at = blocks.erase(at)) {
+    displaced_.push_back(at->second->id);
+    drop_from_recent(*at->second);
+  }
   blocks.emplace_hint(at, block.handle, &block);
   if (block.memory == MemoryKind::kReservation) {
     // Dead blocks here belong to whatever had these addresses before.
@@ -71,6 +75,12 @@ void Objects::place_block(Object& block) {
   }
   lowest_ = std::min(lowest_, block.handle);
   highest_ = std::max(highest_, block.end());
+}
+
+void Objects::drop_from_recent(const Object& block) {
+  const uint64_t first = region_of(block.handle);
+  for (uint64_t region = first; region <= region_of(block.end()) && region - first < kRecent; ++region)
+    recent_by_region_[region % kRecent] = nullptr;
 }
 
 void Objects::end(const Object& object, const Death& death, std::vector<const Object*>& ended) {
@@ -117,9 +127,12 @@ void Objects::erase(const Object& object) {
   };
   if (object.kind() == Kind::kMemory) {
     unlist(blocks_for(object));
+    drop_from_recent(object);
   } else {
     unlist(handles_[static_cast<size_t>(object.kind())]);
+    recent_by_kind_[static_cast<size_t>(object.kind())] = nullptr;
   }
+  recent_by_id_[static_cast<size_t>(object.id) % kRecent] = nullptr;
   leave_parent(object);
   const ObjectId id = object.id;
   children_.erase(id);

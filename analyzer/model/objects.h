@@ -15,11 +15,21 @@ class Objects {
   // At least this many dead objects are remembered. Older ones are forgotten, and so become unknown.
   static constexpr size_t kMaxDead = 200'000;
 
-  [[nodiscard]] const Object* get(ObjectId id) const;
-  [[nodiscard]] const Object* find(Handle handle) const;
+  [[nodiscard]] const Object* get(ObjectId id) const {
+    const Object*& recent = recent_by_id_[static_cast<size_t>(id) % kRecent];
+    return recent != nullptr && recent->id == id ? recent : recent = look_up(id);
+  }
+  [[nodiscard]] const Object* find(Handle handle) const {
+    const Object*& recent = recent_by_kind_[static_cast<size_t>(handle.kind)];
+    return recent != nullptr && recent->handle == handle.value ? recent : recent = look_up(handle);
+  }
+  // A quick test that rules out most words that are no addresses of blocks.
+  [[nodiscard]] bool is_among_blocks(uint64_t address) const { return address >= lowest_ && address < highest_; }
   // Reservations are kept apart, since mappings lie inside them.
   [[nodiscard]] const Object* block_at(uint64_t address) const {
-    return address < lowest_ || address >= highest_ ? nullptr : look_up(blocks_, address);
+    if (!is_among_blocks(address)) return nullptr;
+    const Object*& recent = recent_by_region_[region_of(address) % kRecent];
+    return recent != nullptr && address - recent->handle < recent->size ? recent : recent = look_up(blocks_, address);
   }
   [[nodiscard]] const Object* reservation_at(uint64_t address) const { return look_up(reservations_, address); }
   [[nodiscard]] std::vector<const Object*> blocks_in(uint64_t address, uint64_t size) const;
@@ -61,6 +71,12 @@ class Objects {
     uint64_t end = 0;
   };
 
+  static constexpr size_t kRecent = 256;
+  static uint64_t region_of(uint64_t address) { return address >> 21; }
+
+  [[nodiscard]] const Object* look_up(ObjectId id) const;
+  [[nodiscard]] const Object* look_up(Handle handle) const;
+  void drop_from_recent(const Object& block);
   static const Object* look_up(const Blocks& blocks, uint64_t address);
   Blocks& blocks_for(const Object& block) { return block.memory == MemoryKind::kReservation ? reservations_ : blocks_; }
   void place_block(Object& block);
@@ -80,6 +96,11 @@ class Objects {
   std::array<Span, decode::kKindCount> forgotten_{};
   std::vector<ObjectId> displaced_;
   uint64_t last_id_ = 0;
+
+  // The latest answers. A call mostly names the same objects as the calls before it.
+  mutable std::array<const Object*, kRecent> recent_by_id_{};
+  mutable std::array<const Object*, decode::kKindCount> recent_by_kind_{};
+  mutable std::array<const Object*, kRecent> recent_by_region_{};
 };
 
 }  // namespace cuvet::model

@@ -43,6 +43,7 @@ Epoch Ordering::advance(Queue& queue) {
   Timeline& timeline = timelines_[queue.timeline];
   const Epoch epoch{queue.timeline, ++timeline.tick};
   timeline.last_used = ++uses_;
+  ++unfinished_;
   if (!std::exchange(timeline.is_listed, true)) busy_.push_back(queue.timeline);
   std::vector<Epoch>& epochs = queue.clock.epochs;
   const auto own = std::ranges::lower_bound(epochs, queue.timeline, {}, &Epoch::timeline);
@@ -92,6 +93,7 @@ void Ordering::set_time(uint64_t now) {
   for (; !pending_.empty() && pending_.begin()->first <= now; pending_.erase(pending_.begin())) {
     complete_now(pending_.begin()->second.clock, pending_.begin()->second.site);
   }
+  if (unfinished_ == 0) last_idle_time_ = now;
 }
 
 void Ordering::complete_all(const Site& site) {
@@ -110,7 +112,7 @@ void Ordering::complete_now(const Clock& clock, const Site& site) {
 void Ordering::complete_now(Epoch epoch, const Site& site) {
   if (is_complete(epoch)) return;
   Timeline& timeline = timelines_[epoch.timeline];
-  timeline.completed = epoch.tick;
+  unfinished_ -= epoch.tick - std::exchange(timeline.completed, epoch.tick);
   timeline.completed_by = site;
   if (timeline.completed == timeline.tick && std::exchange(timeline.is_retired, false)) free_.push_back(epoch.timeline);
 }

@@ -64,6 +64,8 @@ class Ordering {
   }
   // The call through which the host last learned of this timeline's progress.
   [[nodiscard]] const Site& completed_by(uint32_t timeline) const { return timelines_[timeline].completed_by; }
+  // The latest time at which the host knew all work to be complete.
+  [[nodiscard]] uint64_t last_idle_time() const { return last_idle_time_; }
   // How many timelines were counted as complete only to shorten a clock.
   [[nodiscard]] uint64_t timelines_dropped() const { return timelines_dropped_; }
 
@@ -90,6 +92,8 @@ class Ordering {
   std::multimap<uint64_t, Completion> pending_;
   std::vector<Epoch> merged_;
   uint64_t uses_ = 0;
+  uint64_t unfinished_ = 0;  // pieces of work, on all timelines
+  uint64_t last_idle_time_ = 0;
   uint64_t timelines_dropped_ = 0;
 };
 

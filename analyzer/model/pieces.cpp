@@ -59,7 +59,7 @@ void Pieces::apply(const PieceEvent& event, uint64_t last_call, PieceObserver& o
   switch (event.action) {
     case PieceAction::kHandOut: return hand_out(event, site, observer);
     case PieceAction::kHandBack:
-      if (empty_inside_others_.extract(event.address)) return;
+      if (has_had_empty_ && empty_inside_others_.extract(event.address)) return;
       if (const auto piece = named_by(event)) return end(piece, site, observer);
       if (const PieceRef dead = dead_at(event.address); dead == nullptr || dead->address != event.address)
         count(Fault::kUnknownPiece, event, site);
@@ -79,8 +79,9 @@ void Pieces::hand_out(const PieceEvent& event, const Site& site, PieceObserver& 
   allocators_.insert(event.allocator);
   // A piece of no bytes has no place, but may still be handed back.
   const bool is_empty = event.size == 0;
+  has_had_empty_ = has_had_empty_ || is_empty;
   if (is_empty && live_at(event.address) != nullptr) return void(empty_inside_others_.insert(event.address));
-  if (const PieceRef empty = is_empty ? nullptr : live_at(event.address); empty != nullptr && empty->is_empty)
+  if (const PieceRef empty = is_empty || !has_had_empty_ ? nullptr : live_at(event.address); empty && empty->is_empty)
     empty_inside_others_.insert(empty->address);
   const auto piece = std::make_shared<Piece>(Piece{.address = event.address,
                                                    .size = is_empty ? 1 : event.size,
@@ -98,21 +99,25 @@ void Pieces::hand_out(const PieceEvent& event, const Site& site, PieceObserver& 
     piece->device = block->device;
   }
 
+  Level::iterator next;
   for (; piece->depth != live_.size(); ++piece->depth) {
-    const auto outer = piece_at(live_[piece->depth], piece->address);
-    if (outer == nullptr || piece->end() > outer->end() || !may_draw_on(*piece, *outer)) break;
-    if (outer->is_counted()) observer.piece_ended(*outer, site);
-    outer->holds_pieces = true;
+    next = first_piece_from(live_[piece->depth], piece->address);
+    if (next == live_[piece->depth].end() || next->first > piece->address) break;
+    Piece& outer = *next->second;
+    if (piece->end() > outer.end() || !may_draw_on(*piece, outer)) break;
+    if (outer.is_counted()) observer.piece_ended(outer, site);
+    outer.holds_pieces = true;
   }
   if (piece->depth == live_.size()) return count(Fault::kTooDeep, event, site);
   Level& level = live_[piece->depth];
-  if (const auto other = first_piece_from(level, piece->address); other != level.end() && other->first < piece->end()) {
-    if (!other->second->is_doubtful) count(Fault::kOverlap, event, site);
+  if (next != level.end() && next->first < piece->end()) {
+    if (!next->second->is_doubtful) count(Fault::kOverlap, event, site);
     piece->is_doubtful = true;
     end_overlapping(piece->depth, piece->address, piece->end(), site, observer);
+    next = level.end();
   }
   forget_dead(piece->address, piece->end());
-  level.emplace(piece->address, piece);
+  level.emplace_hint(next, piece->address, piece);
 
   // PyTorch keeps a graph's tensors in blocks of their own. Other pools mix them with the rest.
   const bool is_of_graph = !model_.graphs().captures().empty() || marks_.has(event.stack, StackMark::kManagedGraphs);
@@ -134,17 +139,26 @@ std::shared_ptr<Piece> Pieces::named_by(const PieceEvent& event) const {
 void Pieces::end(std::shared_ptr<Piece> piece, const Site& site, PieceObserver& observer) {
   if (piece->holds_pieces && piece->depth + size_t{1} < live_.size())
     end_overlapping(piece->depth + size_t{1}, piece->address, piece->end(), site, observer);
-  live_[piece->depth].erase(piece->address);
+  auto node = live_[piece->depth].extract(piece->address);
   piece->freed = site;
   if (piece->is_counted()) observer.piece_ended(*piece, site);
   if (piece->holds_pieces) forget_dead(piece->address, piece->end());
   if (piece->is_doubtful) return;
-  dead_[piece->address] = piece;
+  dead_.insert(std::move(node)).position->second = piece;
+  if (dead_.size() > kMaxFreedPieces + kMaxFreedPieces / 4) forget_oldest_dead();
+  // Only work that is still unfinished can race, and have its pieces looked up.
   freed_lately_.push_back(std::move(piece));
-  if (freed_lately_.size() <= kMaxFreedPieces) return;
-  const auto oldest = dead_.find(freed_lately_.front()->address);
-  if (oldest != dead_.end() && oldest->second == freed_lately_.front()) dead_.erase(oldest);
-  freed_lately_.pop_front();
+  while (freed_lately_.size() > kMaxFreedPieces ||
+         (!freed_lately_.empty() && freed_lately_.front()->freed.time < model_.ordering().last_idle_time()))
+    freed_lately_.pop_front();
+}
+
+void Pieces::forget_oldest_dead() {
+  std::vector<Level::iterator> entries;
+  for (auto at = dead_.begin(); at != dead_.end(); ++at) entries.push_back(at);
+  const auto oldest_kept = entries.end() - kMaxFreedPieces;
+  std::ranges::nth_element(entries, oldest_kept, {}, [](Level::iterator at) { return at->second->freed.time; });
+  for (const Level::iterator at : std::span(entries.begin(), oldest_kept)) dead_.erase(at);
 }
 
 // Nobody handed these back, so a later use of them proves nothing.

@@ -73,7 +73,7 @@ class Pieces {
   [[nodiscard]] PieceRef live_at(uint64_t address) const;
   [[nodiscard]] PieceRef dead_at(uint64_t address) const;
   [[nodiscard]] std::shared_ptr<Piece> named_by(const trace::PieceEvent& event) const;
-  // The piece that had the address at an earlier call, if it is alive or was freed lately. This takes a long search.
+  // The piece that had the address at an earlier call whose work is unfinished. This takes a long search.
   [[nodiscard]] PieceRef owner_at(uint64_t address, const Site& call) const;
   // In a graph's replay, the piece that had the address when the node was recorded, if that has been freed since.
   [[nodiscard]] PieceRef freed_input(const Step& step, uint64_t address) const;
@@ -107,6 +107,7 @@ class Pieces {
   void end(std::shared_ptr<Piece> piece, const Site& site, PieceObserver& observer);
   void end_overlapping(size_t depth, uint64_t begin, uint64_t until, const Site& site, PieceObserver& observer);
   void forget_dead(uint64_t begin, uint64_t until);
+  void forget_oldest_dead();
   void count(Fault fault, const trace::PieceEvent& event, const Site& site);
 
   Model& model_;
@@ -115,6 +116,7 @@ class Pieces {
   Level dead_;
   std::multiset<uint64_t>
       empty_inside_others_;  // the addresses of pieces of no bytes, which are still to be handed back
+  bool has_had_empty_ = false;
   std::deque<std::shared_ptr<Piece>> freed_lately_;
   std::map<uint64_t, std::pair<uint64_t, uint64_t>> heaps_;  // where each of NVTX's begins and ends
   std::unordered_set<ObjectId> graph_pools_;

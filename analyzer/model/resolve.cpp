@@ -90,22 +90,12 @@ const Object* Model::look_up(Handle handle) {
 }
 
 void Model::resolve_arguments(const decode::Launch& launch, Step& step) {
-  const auto resolve_words = [&](uint32_t begin, uint32_t size, uint32_t parameter, bool may_be_whole) {
-    const size_t end = std::min<size_t>(size_t{begin} + size, launch.arguments.size());
-    for (uint32_t offset = (begin + 7) & ~7U; offset + 8 <= end; offset += 8) {
-      uint64_t address = 0;
-      std::memcpy(&address, &launch.arguments[offset], sizeof address);
-      const uint64_t region = address >> trace::kHostRegionBits;
-      if (region == 0 || address >> 48 != 0) continue;
-      const Object* block = look_up({Kind::kMemory, address});
-      const bool is_pageable = block == nullptr && host_regions_.contains(region);
-      if (block != nullptr || is_pageable)
-        step.memory.push_back({address, block, nullptr, offset, parameter, may_be_whole && size == 8, is_pageable});
-    }
-  };
-  const auto& parameters = definitions_.kernels[launch.kernel].parameters;
-  if (parameters.empty()) resolve_words(0, static_cast<uint32_t>(launch.arguments.size()), 0, false);
-  for (uint32_t i = 0; i < parameters.size(); ++i) resolve_words(parameters[i].offset, parameters[i].size, i, true);
+  for_each_word(definitions_.kernels[launch.kernel], launch,
+                [&](uint64_t address, uint32_t offset, uint32_t parameter, bool is_whole_parameter) {
+                  if (!objects_.is_among_blocks(address) || !is_user_address(address)) return;
+                  if (const Object* block = look_up({Kind::kMemory, address}))
+                    step.memory.emplace_back() = {address, block, nullptr, offset, parameter, is_whole_parameter};
+                });
 }
 
 void Model::resolve_uses(Step& step) {

@@ -39,11 +39,11 @@ uint16_t marks_of_name(std::vector<uint16_t>& cache, uint64_t id, std::string_vi
 }  // namespace
 
 bool StackMarks::has(uint32_t stack, StackMark mark) const {
+  if (stack < by_stack_.size() && by_stack_[stack] != 0) return (by_stack_[stack] & bit_of(mark)) != 0;
   const trace::Stack& frames = definitions_.stacks[stack];
   if (frames.empty()) return false;
   if (stack >= by_stack_.size()) by_stack_.resize(size_t{stack} + 1);
   uint16_t& marks = by_stack_[stack];
-  if (marks != 0) return (marks & bit_of(mark)) != 0;
   for (const trace::StackFrame& frame : frames) {
     if (frame.kind == trace::FrameKind::kNative) {
       marks |= marks_of_name(by_module_, frame.place, definitions_.modules[frame.place].path);

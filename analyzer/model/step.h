@@ -19,8 +19,23 @@ struct MemoryUse {
   uint32_t offset = 0;
   uint32_t parameter = 0;
   bool is_whole_parameter = false;
-  bool is_pageable = false;  // it lies in the host's own memory, and in no block
 };
+
+// Calls `visit(address, offset, parameter, is_whole_parameter)` for each aligned word among the launch's arguments.
+template <class Visit>
+void for_each_word(const trace::Kernel& kernel, const decode::Launch& launch, Visit visit) {
+  const auto visit_words = [&](uint32_t begin, size_t size, uint32_t parameter, bool is_whole_parameter) {
+    const size_t end = std::min(begin + size, launch.arguments.size());
+    for (uint32_t offset = (begin + 7) & ~7U; offset + size_t{8} <= end; offset += 8) {
+      uint64_t address = 0;
+      std::memcpy(&address, &launch.arguments[offset], sizeof address);
+      visit(address, offset, parameter, is_whole_parameter);
+    }
+  };
+  if (kernel.parameters.empty()) visit_words(0, launch.arguments.size(), 0, false);
+  for (uint32_t number = 0; const auto& [offset, size] : kernel.parameters)
+    visit_words(offset, size, number++, size == 8);
+}
 
 struct StreamName {
   uint64_t number = 0;  // 0 for a default stream
@@ -29,15 +44,24 @@ struct StreamName {
   bool operator==(const StreamName&) const = default;
 };
 
+struct Step;
+
 // What is kept of a piece of device work for as long as a rule may still have to name it.
 struct Work {
+  explicit Work(const Step& step);
+  Work(const Work&) = delete;
+  Work& operator=(const Work&) = delete;
+
   Site site;
   Site node;
   StreamName stream;
   Epoch epoch;
   std::optional<decode::Launch> launch;
-  bool is_tentative = false;
-  bool is_staged_upload = false;
+  bool is_tentative;
+  bool is_staged_upload;
+
+ private:
+  std::vector<uint8_t> arguments_;  // of a launch that does not own them
 };
 
 struct Step {
@@ -78,16 +102,24 @@ struct Step {
 
   // Made on first use and then shared.
   [[nodiscard]] const std::shared_ptr<const Work>& work() const {
-    if (work_ == nullptr) {
-      const auto* launch = as<decode::Launch>();
-      work_ = std::make_shared<const Work>(Work{site, node, stream_name(), epoch,
-                                                launch != nullptr ? std::optional(launch->kept()) : std::nullopt,
-                                                is_tentative, is_staged_upload});
-    }
+    if (work_ == nullptr) work_ = std::make_shared<const Work>(*this);
     return work_;
   }
 
   mutable std::shared_ptr<const Work> work_;
 };
+
+inline Work::Work(const Step& step)
+    : site(step.site),
+      node(step.node),
+      stream(step.stream_name()),
+      epoch(step.epoch),
+      is_tentative(step.is_tentative),
+      is_staged_upload(step.is_staged_upload) {
+  const auto* original = step.as<decode::Launch>();
+  if (original == nullptr || launch.emplace(*original).own_bytes != nullptr) return;
+  arguments_.assign(original->arguments.begin(), original->arguments.end());
+  launch->arguments = arguments_;
+}
 
 }  // namespace cuvet::model

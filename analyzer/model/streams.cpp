@@ -68,17 +68,22 @@ void Streams::wait(Queue& queue, const Object* event, const Site& site) {
 
 void Streams::wait_unseen(Queue& queue) { queue.clock.unseen = ordering_.advance(queue); }
 
-Clock Streams::work_of(const Context& context) {
-  Clock all = context.unlisted;
+void Streams::add_listed_work(Clock& all, const Context& context) {
   ordering_.join(all, context.barrier);
   for (const ObjectId id : context.busy) ordering_.join(all, streams_.at(id).queue.clock);
   for (const ObjectId green : context.busy_greens) ordering_.join(all, work_of(contexts_.at(green)));
+}
+
+Clock Streams::work_of(const Context& context) {
+  Clock all = context.unlisted;
+  add_listed_work(all, context);
   return all;
 }
 
 void Streams::mark_idle(Context& context) {
-  context.unlisted = work_of(context);
-  for (const ObjectId stream : std::exchange(context.busy, {})) streams_.at(stream).is_busy = false;
+  add_listed_work(context.unlisted, context);
+  for (const ObjectId stream : context.busy) streams_.at(stream).is_busy = false;
+  context.busy.clear();
   for (const ObjectId green : std::exchange(context.busy_greens, {})) mark_idle(contexts_.at(green));
 }
 

@@ -1,8 +1,8 @@
 // How streams, events and host waits order work.
 #pragma once
 
+#include <set>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "analyzer/model/omissions.h"
 #include "analyzer/model/step.h"
@@ -48,13 +48,13 @@ class Streams {
 
  private:
   struct Context {
-    std::unordered_set<ObjectId> busy;      // streams used since the context was last waited for
-    std::unordered_set<ObjectId> blocking;  // blocking streams used since the legacy stream last was
-    Clock unlisted;                         // the work of streams that are not, or no longer, in `busy`
+    std::set<ObjectId> busy;      // streams used since the context was last waited for
+    std::set<ObjectId> blocking;  // blocking streams used since the legacy stream last was
+    Clock unlisted;               // the work of streams that are not, or no longer, in `busy`
     Clock destroyed_blocking;
     Clock barrier;  // what all later work waits for
     ObjectId legacy{};
-    std::unordered_set<ObjectId> busy_greens;
+    std::set<ObjectId> busy_greens;
   };
   struct Stream {
     Queue queue;
@@ -68,6 +68,7 @@ class Streams {
     uint64_t until;
   };
 
+  void add_listed_work(Clock& all, const Context& context);
   Clock work_of(const Context& context);
   void mark_idle(Context& context);
 

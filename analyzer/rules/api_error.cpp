@@ -128,6 +128,10 @@ class ApiError : public Rule {
  public:
   using Rule::Rule;
 
+  [[nodiscard]] Operations interests() const override {
+    return retries_.interests() | only<decode::Launch, decode::LaunchGraph, decode::Transfer>();
+  }
+
   void inspect(const Step& step) override {
     retries_.follow(step);
     if (step.call->succeeded() && is_work(step)) last_work_ = step.site.index;

@@ -28,6 +28,10 @@ class BusyPoll : public SlowPatternRule {
  public:
   using SlowPatternRule::SlowPatternRule;
 
+  [[nodiscard]] Operations interests() const override {
+    return has_spun_ ? kAllOperations : only<decode::Synchronize>();
+  }
+
   void inspect(const Step& step) override {
     // Bindings may set the context before each query.
     if (step.node || step.as<decode::SetContext>() != nullptr) return;
@@ -37,6 +41,7 @@ class BusyPoll : public SlowPatternRule {
     if (spin.site && (!is_query || step.site.stack != spin.site.stack)) end(spin);
     if (!is_query) return;
     if (step.failed_with(CUDA_ERROR_NOT_READY)) {
+      has_spun_ = true;
       if (!spin.site) spin = {step.site, step.device(), wait->target};
       extend(spin, *step.call, wait->target);
     } else if (step.call->succeeded()) {
@@ -120,6 +125,7 @@ class BusyPoll : public SlowPatternRule {
   }
 
   PerThread<Spin> spins_;
+  bool has_spun_ = false;
   std::map<uint32_t, Poller> pollers_;
 };
 

@@ -49,6 +49,8 @@ class CaptureViolation : public Rule {
  public:
   explicit CaptureViolation(const Setting& setting) : Rule(setting), escaped_(setting) {}
 
+  [[nodiscard]] Operations interests() const override { return escaped_.interests() | only<decode::BeginCapture>(); }
+
   void inspect(const Step& step) override {
     escaped_.inspect(step);
     const auto& captures = model.graphs().captures();

@@ -169,6 +169,8 @@ class CompileFailed : public Rule {
   explicit CompileFailed(const Setting& setting)
       : Rule(setting), kernels_(setting.kernels), compilations_(model.definitions()) {}
 
+  [[nodiscard]] Operations interests() const override { return only<decode::Create, decode::Destroy, decode::Other>(); }
+
   void inspect(const Step& step) override {
     if (step.node) return;
     const Compilation* compilation = compilations_.follow(*step.call);

@@ -89,6 +89,8 @@ class DeviceFault : public Rule {
  public:
   using Rule::Rule;
 
+  [[nodiscard]] Operations interests() const override { return pending_ ? kAllOperations : only<decode::Launch>(); }
+
   void inspect(const Step& step) override {
     const trace::Call& call = *step.call;
     const bool is_launch = step.as<decode::Launch>() != nullptr && step.queue != nullptr;

@@ -29,6 +29,8 @@ class DoubleDestroy : public Rule {
  public:
   using Rule::Rule;
 
+  [[nodiscard]] Operations interests() const override { return only<decode::PrimaryContext>(); }
+
   void inspect(const Step& step) override {
     if (is_explained(step)) return;
     if (const auto* primary = step.as<decode::PrimaryContext>()) return inspect_release(step, *primary);

@@ -19,6 +19,8 @@ class DoubleFree : public Rule {
  public:
   using Rule::Rule;
 
+  [[nodiscard]] Operations interests() const override { return {}; }
+
   void inspect(const Step& step) override {
     const auto* free = step.as<decode::Free>();
     const Object* block = step.target;

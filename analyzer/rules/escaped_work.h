@@ -13,6 +13,7 @@ class EscapedWork : public Rule {
  public:
   using Rule::Rule;
 
+  [[nodiscard]] Operations interests() const override { return recordings_.empty() ? Operations() : kAllOperations; }
   void inspect(const Step& step) override;
 
  private:

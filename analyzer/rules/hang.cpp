@@ -94,6 +94,10 @@ class Hang : public Rule {
  public:
   explicit Hang(const Setting& setting) : Rule(setting) { read_ending(); }
 
+  [[nodiscard]] Operations interests() const override {
+    return last_seen_ != 0 ? kAllOperations : only<decode::Launch>();
+  }
+
   void inspect(const Step& step) override {
     const auto* launch = step.queue != nullptr ? step.as<decode::Launch>() : nullptr;
     // A rank that ended well may be the one that the others miss, so collectives are counted in every process.

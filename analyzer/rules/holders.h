@@ -32,7 +32,7 @@ class Holders {
  public:
   explicit Holders(const model::StackMarks& marks) : marks_(marks) {}
 
-  // Must see every step. Progress is counted in launches, since much of a short run's time goes into starting up.
+  // Must see every launch. Progress is counted in launches, since much of a short run's time goes into starting up.
   void follow(const Step& step);
   void add(const Site& site, int device, std::string_view noun, uint64_t bytes);
   void remove(const Site& site, int device, uint64_t bytes);

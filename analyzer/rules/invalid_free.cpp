@@ -21,6 +21,8 @@ class InvalidFree : public Rule {
  public:
   using Rule::Rule;
 
+  [[nodiscard]] Operations interests() const override { return {}; }
+
   void inspect(const Step& step) override {
     const auto* free = step.as<decode::Free>();
     const Object* block = step.target;

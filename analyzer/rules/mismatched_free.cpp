@@ -22,6 +22,8 @@ class MismatchedFree : public Rule {
   using Rule::Rule;
 
   // Which pairings work varies (cuMemFreeAsync takes plain memory, for one), so the driver's answer decides.
+  [[nodiscard]] Operations interests() const override { return {}; }
+
   void inspect(const Step& step) override {
     const auto* free = step.as<decode::Free>();
     const Object* block = step.target;

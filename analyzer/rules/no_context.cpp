@@ -19,6 +19,8 @@ class NoContext : public Rule {
  public:
   using Rule::Rule;
 
+  [[nodiscard]] Operations interests() const override { return retries_.interests(); }
+
   void inspect(const Step& step) override {
     retries_.follow(step);
     if (!step.failed_with(CUDA_ERROR_INVALID_CONTEXT) || step.current != nullptr || is_explained(step)) return;

@@ -59,6 +59,8 @@ class OutOfBounds : public Rule {
  public:
   using Rule::Rule;
 
+  [[nodiscard]] Operations interests() const override { return only<decode::Launch, decode::Transfer>(); }
+
   void inspect(const Step& step) override {
     if (const kernels::Footprint* footprint = stage.providers().footprint()) {
       for (const kernels::Reach& reach : footprint->reaches) inspect_reach(step, reach);

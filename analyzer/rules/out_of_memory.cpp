@@ -68,6 +68,10 @@ class OutOfMemory : public PieceRule {
  public:
   using PieceRule::PieceRule;
 
+  [[nodiscard]] Operations interests() const override {
+    return only<decode::Launch, decode::LaunchGraph, decode::Transfer, decode::Allocate, decode::Create>();
+  }
+
   void inspect(const Step& step) override {
     holders_.follow(step);
     if (!step.call->succeeded() || step.node) return;

@@ -38,6 +38,10 @@ class PageableCopy : public SlowPatternRule {
  public:
   using SlowPatternRule::SlowPatternRule;
 
+  [[nodiscard]] Operations interests() const override {
+    return only<decode::Launch, decode::LaunchGraph, decode::Transfer, decode::Synchronize>();
+  }
+
   void inspect(const Step& step) override {
     if (!is_direct(step)) return;
     if (const auto* transfer = step.as<decode::Transfer>()) {

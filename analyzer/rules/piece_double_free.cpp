@@ -17,6 +17,8 @@ class PieceDoubleFree : public PieceRule {
  public:
   using PieceRule::PieceRule;
 
+  [[nodiscard]] Operations interests() const override { return {}; }
+
   void inspect_piece(const trace::PieceEvent& event, const Site& site) override {
     if (event.action != trace::PieceAction::kHandBack || event.allocator != trace::Allocator::kNvtx) return;
     const PieceRef dead = pieces.dead_at(event.address);

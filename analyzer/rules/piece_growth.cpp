@@ -39,6 +39,8 @@ class PieceGrowth : public PieceRule {
  public:
   using PieceRule::PieceRule;
 
+  [[nodiscard]] Operations interests() const override { return only<decode::Launch, decode::LaunchGraph>(); }
+
   void inspect(const Step& step) override { holders_.follow(step); }
   void piece_began(const Piece& piece, const Site&) override {
     holders_.add(piece.made, piece.device, PieceName(piece).noun(), piece.size);

@@ -31,6 +31,8 @@ class PieceOutOfBounds : public PieceRule {
  public:
   using PieceRule::PieceRule;
 
+  [[nodiscard]] Operations interests() const override { return only<decode::Launch, decode::Transfer>(); }
+
   void inspect(const Step& step) override {
     if (!pieces.has_any() || stage.operands().empty() || is_pytorchs_own(step)) return;
     for (const auto& [block, operand] : stage.operands()) {

@@ -55,6 +55,8 @@ class PieceUseAfterFree : public PieceRule {
  public:
   using PieceRule::PieceRule;
 
+  [[nodiscard]] Operations interests() const override { return only<decode::Launch, decode::Transfer>(); }
+
   void inspect(const Step& step) override {
     if (!pieces.has_any() || step.memory.empty() || step.is_refused()) return;
     if (step.node) return inspect_replay(step);

@@ -54,6 +54,8 @@ class RepeatedCompile : public SlowPatternRule {
  public:
   using SlowPatternRule::SlowPatternRule;
 
+  [[nodiscard]] Operations interests() const override { return only<decode::Create, decode::Destroy, decode::Other>(); }
+
   void inspect(const Step& step) override {
     const trace::Function& function = *step.call->function;
     if (const auto* create = step.as<decode::Create>()) {

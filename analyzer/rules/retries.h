@@ -15,7 +15,8 @@ class Retries {
   // Otherwise the same thread must repeat the same call.
   void expect(const Step& step, ObservationId id, bool any_of_its_kind);
 
-  // Must see every step. Takes back the failures that its success makes good.
+  [[nodiscard]] Operations interests() const { return waiting_.empty() ? Operations() : kAllOperations; }
+  // Takes back the failures that the step's success makes good.
   void follow(const Step& step);
 
  private:

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "analyzer/accesses/stage.h"
+#include "analyzer/rules/audience.h"
 #include "analyzer/rules/circumstances.h"
 #include "analyzer/rules/describe.h"
 #include "analyzer/rules/reporter.h"
@@ -41,6 +42,9 @@ class Rule : public model::Observer {
   explicit Rule(const Setting& setting)
       : info(setting.rule), model(setting.model), stage(setting.stage), reporter(setting.reporter) {}
 
+  // The operations that `inspect` must see even in an ordinary step: a call of the driver or a GPU library that
+  // succeeds outside any capture, names nothing dead and has no remark. The answer may change only in other steps.
+  [[nodiscard]] virtual Operations interests() const { return kAllOperations; }
   // Once every rule has inspected a call that failed.
   virtual void after_refusal(const Step& /*step*/) {}
   // After the last call.
@@ -49,6 +53,8 @@ class Rule : public model::Observer {
   virtual void conclude(Circumstances& /*circumstances*/) {}
   // For each of the rule's observations, once it is known whose code made the calls. It may change or dismiss it.
   virtual void grade(Observation& /*observation*/, Circumstances& /*circumstances*/) {}
+
+  bool follows_objects = true;
 
  protected:
   // Reports the step's own call. `describe` is called only the first time for a stack, a device and a variant. It
@@ -86,7 +92,10 @@ class Rule : public model::Observer {
 
 template <class T>
 std::unique_ptr<Rule> make(const Setting& setting) {
-  return std::make_unique<T>(setting);
+  auto rule = std::make_unique<T>(setting);
+  rule->follows_objects = !std::is_same_v<decltype(&T::created), decltype(&Rule::created)> ||
+                          !std::is_same_v<decltype(&T::ended), decltype(&Rule::ended)>;
+  return rule;
 }
 
 }  // namespace cuvet::rules

@@ -19,15 +19,13 @@ Session::Session(const trace::Definitions& definitions, accesses::KernelFacts& k
   for (const RuleInfo& rule : all_rules()) {
     if (options.disabled.contains(rule.name) && !rule.explains_calls) continue;
     const Setting setting{rule, options, model_, kernels, stage_, reporter_, pieces_};
-    rules_by_name_[rule.name] = rules_.emplace_back(rule.make(setting)).get();
-    if (auto part = make_piece_part(setting)) piece_parts_[rule.name] = rules_.emplace_back(std::move(part)).get();
+    rules_by_name_[rule.name] = &rules_.add(rule.make(setting));
+    if (auto part = make_piece_part(setting)) piece_parts_[rule.name] = &rules_.add(std::move(part));
   }
-  for (const auto& rule : rules_) {
+  for (const auto& rule : rules_.all()) {
     if (auto* observer = dynamic_cast<model::PieceObserver*>(rule.get())) piece_observers_.push_back(observer);
   }
 }
-
-Session::~Session() = default;
 
 void Session::advance(const trace::Event& event) {
   if (const auto* edge = std::get_if<const trace::ScopeEdge*>(&event)) return model_.replay(**edge, *this);
@@ -43,27 +41,20 @@ void Session::inspect(const Step& step) {
   clock_.follow(step);
   pieces_.bind_inputs(step);
   stage_.begin(step);
-  for (const auto& rule : rules_) rule->inspect(step);
-  if (!step.call->succeeded()) {
-    for (const auto& rule : rules_) rule->after_refusal(step);
-  }
+  rules_.inspect(step);
   stage_.end(step);
 }
 
 void Session::created(const Object& object) {
   pieces_.block_changed(object, latest_call_, *this);
   stage_.created(object);
-  for (const auto& rule : rules_) rule->created(object);
+  rules_.created(object);
 }
 
 void Session::ended(const Object& object) {
-  for (const auto& rule : rules_) rule->ended(object);
+  rules_.ended(object);
   stage_.ended(object);
   pieces_.block_changed(object, latest_call_, *this);
-}
-
-void Session::scope_ended(const model::Scope& scope, uint64_t time) {
-  for (const auto& rule : rules_) rule->scope_ended(scope, time);
 }
 
 void Session::inspect_piece(const trace::PieceEvent& event, const Site& site) {
@@ -79,11 +70,11 @@ void Session::piece_ended(const Piece& piece, const Site& site) {
 }
 
 void Session::finish() {
-  for (const auto& rule : rules_) rule->finish();
+  for (const auto& rule : rules_.all()) rule->finish();
 }
 
 std::deque<Observation> Session::grade(Circumstances& circumstances) {
-  for (const auto& rule : rules_) rule->conclude(circumstances);
+  for (const auto& rule : rules_.all()) rule->conclude(circumstances);
   for (Observation& observation : reporter_.observations()) {
     // What only follows from something that is no finding is none either.
     const bool is_groundless = observation.tie != Tie::kEffect && !observation.causes.empty() &&

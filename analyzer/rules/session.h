@@ -3,6 +3,7 @@
 
 #include "analyzer/accesses/stage.h"
 #include "analyzer/model/pieces.h"
+#include "analyzer/rules/audience.h"
 #include "analyzer/rules/circumstances.h"
 #include "analyzer/rules/compiler_runs.h"
 #include "analyzer/rules/reporter.h"
@@ -14,7 +15,6 @@ namespace cuvet::rules {
 class Session : private model::Observer, private model::PieceObserver {
  public:
   Session(const trace::Definitions& definitions, accesses::KernelFacts& kernels, const Options& options);
-  ~Session() override;
 
   void advance(const trace::Event& event);
   void finish();
@@ -34,7 +34,6 @@ class Session : private model::Observer, private model::PieceObserver {
   void inspect(const model::Step& step) override;
   void created(const model::Object& object) override;
   void ended(const model::Object& object) override;
-  void scope_ended(const model::Scope& scope, uint64_t time) override;
   void inspect_piece(const trace::PieceEvent& event, const model::Site& site) override;
   void piece_began(const model::Piece& piece, const model::Site& site) override;
   void piece_ended(const model::Piece& piece, const model::Site& site) override;
@@ -45,7 +44,7 @@ class Session : private model::Observer, private model::PieceObserver {
   model::Pieces pieces_{model_};
   accesses::Stage stage_;
   Reporter reporter_;
-  std::vector<std::unique_ptr<Rule>> rules_;
+  Audience rules_{model_};
   std::map<std::string_view, Rule*> rules_by_name_;
   std::map<std::string_view, Rule*> piece_parts_;
   std::vector<model::PieceObserver*> piece_observers_;

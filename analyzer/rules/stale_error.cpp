@@ -23,6 +23,8 @@ class StaleError : public Rule {
  public:
   using Rule::Rule;
 
+  [[nodiscard]] Operations interests() const override { return left_.empty() ? Operations() : kAllOperations; }
+
   void inspect(const Step& step) override {
     if (step.call->function->library == trace::Library::kRuntimeByCupti) return follow_runtime(step);
     const auto left = left_.empty() || step.node ? left_.end() : left_.find(step.site.thread);

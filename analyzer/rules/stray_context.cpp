@@ -26,6 +26,11 @@ class StrayContext : public Rule {
  public:
   using Rule::Rule;
 
+  [[nodiscard]] Operations interests() const override {
+    return only<decode::Launch, decode::LaunchGraph, decode::Transfer, decode::Create, decode::Allocate,
+                decode::PrimaryContext, decode::PeerAccess>();
+  }
+
   void inspect(const Step& step) override {
     if (!step.call->succeeded() && step.as<decode::PeerAccess>() == nullptr) return;
     const auto* create = step.as<decode::Create>();

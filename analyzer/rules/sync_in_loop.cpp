@@ -63,6 +63,10 @@ class SyncInLoop : public SlowPatternRule {
  public:
   using SlowPatternRule::SlowPatternRule;
 
+  [[nodiscard]] Operations interests() const override {
+    return only<decode::Launch, decode::LaunchGraph, decode::Transfer, decode::Synchronize>();
+  }
+
   void inspect(const Step& step) override {
     if (step.is_captured) return;
     if (const auto* wait = step.as<decode::Synchronize>()) return inspect_wait(step, *wait);

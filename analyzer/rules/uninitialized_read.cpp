@@ -91,6 +91,9 @@ class UninitializedRead : public Rule {
   // Some kinds of graph node write without showing where, and the other calls prepare memory for other hardware.
   static bool writes_unseen(const Step& step) {
     if (step.as<decode::LaunchGraph>() != nullptr) return true;
+    if (step.as<decode::Allocate>() != nullptr || step.as<decode::Free>() != nullptr ||
+        step.as<decode::Synchronize>() != nullptr)
+      return false;
     constexpr std::array<std::string_view, 6> kNames = {"cuStreamBatchMemOp",    "cuMemBatchDecompressAsync",
                                                         "cuPointerSetAttribute", "cuMemGetHandleForAddressRange",
                                                         "cuLaunchGrid",          "cuLaunchGridAsync"};

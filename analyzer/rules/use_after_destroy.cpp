@@ -24,6 +24,8 @@ class UseAfterDestroy : public Rule {
  public:
   using Rule::Rule;
 
+  [[nodiscard]] Operations interests() const override { return {}; }
+
   void inspect(const Step& step) override {
     const Object* dead = dead_handle(step, false);
     if (dead == nullptr || (!step.node && is_explained(step))) return;

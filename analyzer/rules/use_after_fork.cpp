@@ -33,6 +33,8 @@ class UseAfterFork : public Rule {
  public:
   using Rule::Rule;
 
+  [[nodiscard]] Operations interests() const override { return {}; }
+
   void inspect(const Step& step) override {
     if (!is_forked_ || !step.failed_with(CUDA_ERROR_NOT_INITIALIZED) || streaks_.absorb(step)) return;
     const trace::Function& function = *step.call->function;

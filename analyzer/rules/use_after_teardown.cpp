@@ -56,6 +56,8 @@ class UseAfterTeardown : public Rule {
  public:
   using Rule::Rule;
 
+  [[nodiscard]] Operations interests() const override { return retries_.interests(); }
+
   void inspect(const Step& step) override {
     retries_.follow(step);
     const trace::Call& call = *step.call;

@@ -24,6 +24,8 @@ class WrongContext : public Rule {
  public:
   using Rule::Rule;
 
+  [[nodiscard]] Operations interests() const override { return {}; }
+
   void inspect(const Step& step) override {
     const auto misplaced = misplaced_object(step);
     if (!misplaced || is_explained(step)) return;

@@ -130,6 +130,10 @@ class WrongDevice : public Rule {
  public:
   using Rule::Rule;
 
+  [[nodiscard]] Operations interests() const override {
+    return only<decode::Launch, decode::Transfer, decode::SetContext>();
+  }
+
   void inspect(const Step& step) override {
     if (step.as<decode::SetContext>() != nullptr) ++context_changes_[step.site.thread];
     if (const auto misplaced = misplaced_object(step);

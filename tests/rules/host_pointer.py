@@ -15,6 +15,13 @@ def inside_a_struct():
     launch("write_member", words(pageable(), 0))  # expect: error host-pointer
 
 
+@scenario(says=["a struct"])
+def inside_a_struct_and_outside_the_heap():
+    large = pageable(64 * KIB * KIB)
+    launch("write_member", words(alloc(), large))
+    launch("write_member", words(large, 0))  # expect: error host-pointer
+
+
 @scenario()
 def maybe_used():
     launch("write_if", alloc(), pageable())  # expect: warning host-pointer

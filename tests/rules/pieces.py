@@ -247,6 +247,37 @@ def a_race_across_reuse(case):
     launch("write", block, on=main)  # expect: error stream-race
 
 
+@scenario(says=["has been freed and handed out again", "the new "])
+def a_race_across_reuse_after_the_device_was_idle():
+    torch, block = framework("torch")
+    main, side = stream(), stream()
+    launch("write", torch.empty(block), on=main)
+    cu.CtxSynchronize()
+    launch("read", block, on=side)
+    torch.free(block)
+    for _ in range(3):
+        launch("write", torch.empty(block + KIB), on=main)
+        cu.StreamSynchronize(main)
+        torch.free(block + KIB)
+    launch("write", torch.empty(block), on=main)  # expect: error stream-race
+
+
+@scenario()
+def only_the_latest_freed_pieces_are_remembered():
+    torch = Torch()
+    count = 130_000
+    pieces = range(block := torch.block(count * 512), block + count * 512, 512)
+    launch("write", torch.empty(pieces[0]))
+    # These fill several chunks of the trace, and none may be lost between two.
+    for piece in pieces[1:]:
+        torch.empty(piece)
+    for piece in pieces:
+        torch.free(piece)
+    launch("write", pieces[0])
+    for piece in pieces[-100_000:]:
+        launch("write", piece)  # expect: error use-after-free x100000
+
+
 @scenario(notes=[])
 def freeing_what_the_same_stream_still_uses():
     torch, block = framework("torch")

@@ -71,7 +71,12 @@ template <class T>
 T read_as(Bytes bytes, size_t index = 0) {
   T value{};
   const size_t offset = index * sizeof(T);
-  if (offset < bytes.size()) std::memcpy(&value, bytes.data() + offset, std::min(sizeof(T), bytes.size() - offset));
+  // A copy of a size that is known when compiling is far quicker.
+  if (offset + sizeof(T) <= bytes.size()) {
+    std::memcpy(&value, bytes.data() + offset, sizeof(T));
+  } else if (offset < bytes.size()) {
+    std::memcpy(&value, bytes.data() + offset, std::min(sizeof(T), bytes.size() - offset));
+  }
   return value;
 }
 

@@ -1,6 +1,7 @@
 // Reads a record's payload. Traces come attached to bug reports, so nothing in one is trusted.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -39,23 +40,16 @@ class Cursor {
   [[nodiscard]] const uint8_t* position() const { return next_; }
 
   uint8_t byte() {
-    if (at_end()) throw Damage{};
+    if (at_end()) fail();
     return *next_++;
   }
 
-  uint64_t number() {
-    uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64; shift += 7) {
-      const uint8_t piece = byte();
-      value |= uint64_t{piece & 0x7fU} << shift;
-      if (piece < 0x80) return value;
-    }
-    throw Damage{};
-  }
+  // Most numbers take one byte.
+  [[gnu::always_inline]] uint64_t number() { return !at_end() && *next_ < 0x80 ? *next_++ : long_number(); }
 
-  uint64_t number_up_to(uint64_t limit) {
+  [[gnu::always_inline]] uint64_t number_up_to(uint64_t limit) {
     const uint64_t value = number();
-    if (value > limit) throw Damage{};
+    if (value > limit) fail();
     return value;
   }
 
@@ -75,7 +69,7 @@ class Cursor {
   }
 
   Bytes take(size_t size) {
-    if (size > remaining()) throw Damage{};
+    if (size > remaining()) fail();
     next_ += size;
     return {next_ - size, size};
   }
@@ -88,6 +82,18 @@ class Cursor {
   }
 
  private:
+  [[noreturn, gnu::noinline]] static void fail() { throw Damage{}; }
+
+  uint64_t long_number() {
+    uint64_t value = 0;
+    const size_t most = std::min<size_t>(remaining(), 10);
+    for (size_t i = 0; i < most; ++i) {
+      value |= uint64_t{next_[i] & 0x7fU} << 7 * i;
+      if (next_[i] < 0x80) return next_ += i + 1, value;
+    }
+    fail();
+  }
+
   const uint8_t* next_ = nullptr;
   const uint8_t* end_ = nullptr;
 };

@@ -38,6 +38,7 @@ Function read_function(Cursor& in) {
     field.type = in.text();
     field.encoding = static_cast<Encoding>(in.number_up_to(static_cast<uint64_t>(Encoding::kArguments)));
     field.is_output = in.number() != 0;
+    function.has_outputs = function.has_outputs || field.is_output;
   }
   function.role_fields.fill(kNoField);
   if (function.library != Library::kRuntimeByCupti) apply_overlay(function);

@@ -30,6 +30,7 @@ struct Function {
   Route route = Route::kLinked;
   bool per_thread = false;
   std::vector<Field> fields;
+  bool has_outputs = false;
 
   // From this build's overlay.
   CallClass call_class = CallClass::kOther;

@@ -70,6 +70,7 @@ const Function& host_access_function(HostAccessKind kind) {
 Item LaneReader::advance() {
   try {
     while (true) {
+      if (!with_getters_ && repeat_count_ == 0) skip_getters();
       if (repeat_count_ != 0) {
         if (const auto item = continue_repeat()) return *item;
       } else if (cursor_.at_end()) {
@@ -89,6 +90,12 @@ Item LaneReader::advance() {
   } catch (const Damage&) {
     return give_up();
   }
+}
+
+void LaneReader::skip_getters() {
+  const Bytes rest(cursor_.position(), cursor_.remaining());
+  const auto other = std::ranges::find_if(rest, [](uint8_t kind) { return kind < kGetterAgain; });
+  skipped_getters_ += cursor_.take(static_cast<size_t>(other - rest.begin())).size();
 }
 
 Item LaneReader::give_up() {
@@ -258,7 +265,7 @@ std::optional<Item> LaneReader::read_record(RecordKind kind, Cursor in) {
       Call& call = open_[--depth_];
       call.exit = time_ += in.number();
       call.result = in.id();
-      if (call.result == 0) read_fields(in, call, true);
+      if (call.result == 0 && call.function->has_outputs) read_fields(in, call, true);
       may_repeat_ = call.function->call_class == CallClass::kQuery;
       return emit(call);
     }
@@ -371,11 +378,11 @@ Item LaneReader::read_piece(Cursor in) {
 }
 
 void LaneReader::read_fields(Cursor& in, Call& call, bool outputs) {
-  const std::vector<Field>& fields = call.function->fields;
-  for (size_t i = 0; i < fields.size(); ++i) {
-    if (fields[i].is_output != outputs) continue;
-    Value& value = call.values[i];
-    switch (fields[i].encoding) {
+  Value* next = call.values.data();
+  for (const Field& field : call.function->fields) {
+    Value& value = *next++;
+    if (field.is_output != outputs) continue;
+    switch (field.encoding) {
       case Encoding::kSigned: value.number = static_cast<uint64_t>(in.signed_number()); break;
       case Encoding::kBytes: value = read_bytes(in, call); break;
       case Encoding::kStringList:

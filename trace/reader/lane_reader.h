@@ -58,6 +58,7 @@ class LaneReader {
   Item finish();
   Item give_up();
   bool read_more();
+  void skip_getters();
 
   [[nodiscard]] const Function& function(uint64_t id) const;
   void start_call(Call& call, const Function& function) const;
