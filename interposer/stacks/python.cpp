@@ -191,9 +191,8 @@ template <size_t kLayout>
 }
 
 uint64_t Python::hash_own(uintptr_t state, PythonStack& scratch) const {
-  if (state == 0) return 0;
-  if (is_finalizing_() == 0) [[likely]]
-    return hash_(*this, state);
+  if (state == 0 || !is_finalizing()) [[likely]]
+    return hash_directly(state);
   return read_other(state, scratch), scratch.hash;
 }
 

@@ -47,6 +47,9 @@ class Python {
 
   // The hash that read_own() would give, without collecting the frames.
   uint64_t hash_own(uintptr_t state, PythonStack& scratch) const;
+  // The same, for a caller that has just seen that Python is not shutting down.
+  [[nodiscard]] uint64_t hash_directly(uintptr_t state) const { return state == 0 ? 0 : hash_(*this, state); }
+  [[nodiscard]] bool is_finalizing() const { return is_finalizing_() != 0; }
   void read_own(uintptr_t state, PythonStack& out) const;
   [[gnu::cold, gnu::noinline]] void read_other(uintptr_t state, PythonStack& out) const;
   [[gnu::noinline]] static bool is_unchanged(PythonStack& stack);

@@ -38,6 +38,21 @@ void offer_as_waiter(const StackRequest& request, uintptr_t state) {
   if ((launches || !has_launched) && shared.waiter.load(std::memory_order_relaxed) != &stacks) shared.waiter = &stacks;
 }
 
+uint64_t progress_of(const ThreadStacks& waiter) {
+  return mix(reinterpret_cast<uintptr_t>(&waiter), waiter.lane->progress());
+}
+
+// Uses the last reading of the waiter's frames once more, if it is recent enough.
+bool reuse_inference(ThreadStacks& stacks, const ThreadStacks& waiter, uint64_t now) {
+  const bool is_recent = progress_of(waiter) == stacks.inferred_from && !stacks.inferred.words.empty() &&
+                         now - stacks.inferred_last_used <= kPauseNanoseconds &&
+                         now - stacks.inferred_at < kOldestInferenceNanoseconds;
+  if (is_recent) stacks.inferred_last_used = now;
+  return is_recent;
+}
+
+uint64_t inferred_hash(const ThreadStacks& stacks) { return stacks.inferred.hash == 0 ? 0 : stacks.inferred.hash + 1; }
+
 void infer_python_stack(const StackRequest& request) {
   const auto& [call, writer, stacks, shared] = request;
   const ThreadStacks* waiter = shared.waiter.load(std::memory_order_acquire);
@@ -45,17 +60,12 @@ void infer_python_stack(const StackRequest& request) {
   if (waiter == nullptr || waiter == &stacks || call.function.call_class == CallClass::kQuery) {
     return stacks.inferred.clear();
   }
-  const uint64_t from = mix(reinterpret_cast<uintptr_t>(waiter), waiter->lane->progress());
-  const uint64_t now = call.time;
-  const bool has_paused = now - std::exchange(stacks.inferred_last_used, now) > kPauseNanoseconds;
-  const bool is_recent =
-      from == stacks.inferred_from && !has_paused && now - stacks.inferred_at < kOldestInferenceNanoseconds;
-  if (is_recent && !stacks.inferred.words.empty()) return;
+  if (reuse_inference(stacks, *waiter, call.time)) return;
+  stacks.inferred_from = progress_of(*waiter);
+  stacks.inferred_at = stacks.inferred_last_used = call.time;
   if (!Python::is_unchanged(stacks.inferred)) {
     shared.python.read_other(waiter->python_state.load(std::memory_order_relaxed), stacks.inferred);
   }
-  stacks.inferred_from = from;
-  stacks.inferred_at = now;
 }
 
 // A hash of the native frames and of the Python frames that go with them. It is computed without collecting the Python
@@ -73,7 +83,7 @@ StackKey key_of_stack(const StackRequest& request, uint64_t native) {
   if (const uint64_t hash = python.hash_own(state, stacks.own))
     return offer_as_waiter(request, state), StackKey{mix(native, hash), false};
   infer_python_stack(request);
-  return {mix(native, stacks.inferred.hash == 0 ? 0 : stacks.inferred.hash + 1), true};
+  return {mix(native, inferred_hash(stacks)), true};
 }
 
 const PythonStack& python_frames(const Python& python, ThreadStacks& stacks, StackKey key) {
@@ -179,8 +189,19 @@ uint32_t stack_id_at(const ucontext_t& where, ThreadWriter& writer, ThreadStacks
   return new_stack_id({call, writer, stacks, shared}, hint, native != 0);
 }
 
-[[gnu::hot]] uint32_t python_stack_id(HookedCall& call, ThreadWriter& writer, ThreadStacks& stacks,
-                                      SharedStacks& shared) {
+uint32_t known_python_stack_id(ThreadStacks& stacks, const SharedStacks& shared, uint64_t now) {
+  const Python& python = shared.python;
+  // Until a kernel has been launched, any thread that comes by may become the waiter.
+  if (!python.found() || !shared.waiter_has_launched.load(std::memory_order_relaxed) || python.is_finalizing())
+    return 0;
+  uint64_t hash = python.hash_directly(python.own_state());
+  const ThreadStacks* waiter = shared.waiter.load(std::memory_order_acquire);
+  if (hash == 0 && waiter != nullptr && reuse_inference(stacks, *waiter, now)) hash = inferred_hash(stacks);
+  const uint32_t* id = hash != 0 ? stacks.ids.find(mix(0, hash)) : nullptr;
+  return id != nullptr ? *id : 0;
+}
+
+uint32_t python_stack_id(HookedCall& call, ThreadWriter& writer, ThreadStacks& stacks, SharedStacks& shared) {
   const StackRequest request{call, writer, stacks, shared};
   const StackKey key = key_of_stack(request, 0);
   if (key.value == mix(0, 0)) return 0;

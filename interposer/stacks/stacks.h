@@ -44,8 +44,10 @@ struct ThreadStacks {
 uint32_t stack_id(HookedCall& call, ThreadWriter& writer, ThreadStacks& stacks, SharedStacks& shared);
 // The id of a stack that has only the call's Python frames; 0 if there are none.
 uint32_t python_stack_id(HookedCall& call, ThreadWriter& writer, ThreadStacks& stacks, SharedStacks& shared);
+// The same if that takes no lock and no system call, and otherwise 0.
+uint32_t known_python_stack_id(ThreadStacks& stacks, const SharedStacks& shared, uint64_t now);
 
-// The same for a place that is no hooked call, such as an instruction that faulted. It is slow, since it always
+// The id for a place that is no hooked call, such as an instruction that faulted. It is slow, since it always
 // unwinds. The frames through which cuvet and CUPTI got there are left out.
 uint32_t stack_id_at(const ucontext_t& where, ThreadWriter& writer, ThreadStacks& stacks, SharedStacks& shared);
 

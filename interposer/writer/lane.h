@@ -23,7 +23,20 @@ class Lane {
   // it.
   uint8_t* append(trace::RecordKind kind, const Payload& payload, const Lock* held = nullptr);
 
-  // False if the chunk is full.
+  // These two write straight into the chunk, and return false if that is full.
+  template <class... Numbers>
+  [[gnu::always_inline]] bool append_numbers(trace::RecordKind kind, Numbers... values) {
+    constexpr size_t kMostBytes = sizeof...(values) * kMaxVarintSize;
+    static_assert(kMostBytes < 0x80, "the length must take one byte");
+    if (used_of(progress()) + 2 + kMostBytes > capacity_) [[unlikely]]
+      return false;
+    uint8_t* const start = records() + used_of(progress());
+    uint8_t* out = start + 2;
+    ((out = write_varint(out, values)), ...);
+    start[0] = static_cast<uint8_t>(kind);
+    start[1] = static_cast<uint8_t>(out - start - 2);
+    return publish_up_to(out), true;
+  }
   [[gnu::always_inline]] bool append_getter_again(unsigned slot) {
     const uint32_t used = used_of(progress());
     if (used >= capacity_) [[unlikely]]
@@ -33,6 +46,9 @@ class Lane {
     publish(progress() + 1 + (uint64_t{trace::checksum(0, used, &record, 1)} << 32));
     return true;
   }
+
+  // False if recording has stopped.
+  bool start_chunk() { return next_chunk(0, nullptr); }
 
   void set_getter_in_flight(uint32_t function) {
     std::atomic_ref(chunk_->getter_in_flight).store(function << 16 | function, std::memory_order_relaxed);

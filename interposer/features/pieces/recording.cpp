@@ -18,13 +18,38 @@ uint32_t stack_of(const PieceEvent& event, HookedCall& call, Thread& thread) {
   return id != 0 ? id : stack_id(call, thread, thread.stacks, shared);
 }
 
+// The lane's time is not advanced, since a reader that skips this record must still get the calls' times right.
+bool append_piece(Thread& thread, const PieceEvent& event, uint64_t time, uint32_t stack) {
+  const bool fits = thread.lane.append_numbers(
+      trace::RecordKind::kPiece, static_cast<uint64_t>(event.action), static_cast<uint64_t>(event.allocator),
+      event.pool, time - std::min(time, thread.last_time), stack,
+      zigzag(static_cast<int64_t>(event.address - thread.last_piece)), event.size);
+  if (fits) thread.last_piece = event.address;
+  return fits;
+}
+
+// A step of training has more tensor events than launches, and nearly all have a known stack. Those need no saved
+// registers, no room on the stack and no care for errno.
+bool record_if_known(const PieceEvent& event) {
+  Thread* thread = this_thread;
+  if (thread == nullptr || !thread->is_of_this_process() || thread->busy || !thread->process().file.recording() ||
+      event.allocator == trace::Allocator::kNvtx)
+    return false;
+  const Busy busy(*thread);
+  const uint64_t time = thread->process().clock.now();
+  const uint32_t stack = known_python_stack_id(thread->stacks, thread->process().stacks, time);
+  return stack != 0 && append_piece(*thread, event, time, stack);
+}
+
 }  // namespace
 
 bool follows_pieces() { return settings().follows_pieces && settings().trace_directory != nullptr; }
 
-void record_piece(const PieceEvent& event) { cuvet_enter_piece(&event); }
+[[gnu::hot, gnu::flatten]] void record_piece(const PieceEvent& event) {
+  if (!record_if_known(event)) cuvet_enter_piece(&event);
+}
 
-[[gnu::hot]] Outcome cuvet_write_piece(uint32_t, const Frame* frame) {
+Outcome cuvet_write_piece(uint32_t, const Frame* frame) {
   const auto& event = *reinterpret_cast<const PieceEvent*>(frame->integers[0]);
   const KeepErrno keep;
   const Unsanitized unsanitized;
@@ -34,13 +59,8 @@ void record_piece(const PieceEvent& event) { cuvet_enter_piece(&event); }
   HookedCall call{kAllocatorHook, kAllocatorFunction, *frame,
                   HostMemory(thread->stack, reinterpret_cast<uintptr_t>(frame)), thread->process().clock.now()};
   const uint32_t stack = stack_of(event, call, *thread);
-  // The lane's time is not advanced, since a reader that skips this record must still get the calls' times right.
-  const uint64_t since_last_call = call.time - std::min(call.time, thread->last_time);
-  const auto step = static_cast<int64_t>(event.address - thread->last_piece);
-  thread->last_piece = event.address;
-  thread->payload.start().numbers(static_cast<uint64_t>(event.action), static_cast<uint64_t>(event.allocator),
-                                  event.pool, since_last_call, stack, zigzag(step), event.size);
-  thread->lane.append(trace::RecordKind::kPiece, thread->payload);
+  if (!append_piece(*thread, event, call.time, stack) && thread->lane.start_chunk())
+    append_piece(*thread, event, call.time, stack);
   return {};
 }
 
