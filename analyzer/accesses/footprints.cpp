@@ -67,9 +67,8 @@ Range range_of(const kernels::Bytes& bytes) {
 }
 
 Footprints::Shared Footprints::find(const decode::Launch& launch) const {
-  const auto sets = decisive_words_.find(launch.kernel);
-  if (sets == decisive_words_.end()) return nullptr;
-  for (const Words& words : sets->second) {
+  if (launch.kernel >= decisive_words_.size()) return nullptr;
+  for (const Words& words : decisive_words_[launch.kernel]) {
     if (const auto found = footprints_.find(key_of(launch, words)); found != footprints_.end()) return found->second;
   }
   return nullptr;
@@ -172,6 +171,7 @@ Footprints::Shared Footprints::remember(kernels::Footprint found, const decode::
         (value >> trace::kHostRegionBits != 0 && value >> 32 == 0))
       footprint->possible_addresses.push_back(word * kernels::kWordBytes);
   }
+  if (launch.kernel >= decisive_words_.size()) decisive_words_.resize(size_t{launch.kernel} + 1);
   std::vector<Words>& sets = decisive_words_[launch.kernel];
   if (std::ranges::find(sets, words) == sets.end()) {
     // With too many sets to try, one that holds this launch's words and all the others' takes their place.

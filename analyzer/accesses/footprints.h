@@ -70,7 +70,7 @@ class Footprints {
   void charge(uint32_t kernel, size_t steps);
 
   // For each kernel, the sets of words that its footprints have depended on.
-  std::unordered_map<uint32_t, std::vector<Words>> decisive_words_;
+  std::vector<std::vector<Words>> decisive_words_;
   std::unordered_map<uint64_t, Shared> footprints_;
   std::unordered_map<uint32_t, std::vector<Layout>> layouts_;  // by kernel
   std::unordered_multimap<uint64_t, Template> templates_;

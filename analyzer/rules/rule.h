@@ -59,8 +59,9 @@ class Rule : public model::Observer {
  protected:
   // Reports the step's own call. `describe` is called only the first time for a stack, a device and a variant. It
   // returns the facts, and may add to the observation.
+  // It is marked cold so that the code which runs for every launch stays small enough for the processor's cache.
   template <class Describe>
-  ObservationId report(const Step& step, uint64_t variant, Describe describe) {
+  [[gnu::cold, gnu::noinline]] ObservationId report(const Step& step, uint64_t variant, Describe describe) {
     const uint64_t node = uint64_t{step.node.stack} * 2 + (step.is_tentative ? 1 : 0);
     const uint64_t key = model::combine(model::combine(0, variant ^ node << 43), step.device());
     return reporter.report(info, step.site, key, [&](Observation& observation) {
