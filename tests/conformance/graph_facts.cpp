@@ -24,6 +24,8 @@ static CUresult add_edge(CUgraph graph, CUgraphNode from, CUgraphNode to) {
 
 static int run_and_read(const Session& s, CUgraphExec executable) {
   OK(cuGraphLaunch(executable, s.stream));
+  // If the last node is disabled, driver 580 can let a later copy overtake the nodes before it when the GPU is busy.
+  OK(cuCtxSynchronize());
   return read_int(s.memory);
 }
 

@@ -69,6 +69,7 @@ struct Block {
 struct Progress {
   Check last;
   bool is_inside_check;
+  bool has_dangled;
   bool is_simulated;
   int checks;
   int failures;
@@ -95,9 +96,11 @@ const char* base_name(const char* path) { return path == nullptr ? "" : basename
 
 bool has_passed(const Block& block, const Progress& end, int status) {
   const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  // The real driver may survive such a call with a corrupt heap, and crash only as the process exits.
   const bool crashed_as_expected =
-      end.is_inside_check && end.last.is_dangling &&
-      (end.is_simulated ? signal == SIGSEGV && end.last.expected == kSegfault : signal == SIGSEGV || signal == SIGABRT);
+      end.is_simulated
+          ? end.is_inside_check && end.last.expected == kSegfault && end.last.is_dangling && signal == SIGSEGV
+          : (end.is_inside_check ? end.last.is_dangling : end.has_dangled) && (signal == SIGSEGV || signal == SIGABRT);
   if (status != 0 && !crashed_as_expected) {
     std::printf("%s:%d: wait status %d at or after %s\n", base_name(end.last.file), end.last.line, status,
                 end.last.text);
@@ -143,6 +146,7 @@ bool add_block(const char* name, void (*body)()) noexcept {
 void begin_check(const Check& check) {
   progress->last = check;
   progress->is_inside_check = true;
+  progress->has_dangled = progress->has_dangled || check.is_dangling;
   ++progress->checks;
 }
 
