@@ -10,7 +10,7 @@ import struct
 
 import pytest
 import trace_format as form
-from harness import BUILD, IS_SANITIZED, READERS, check, cuvet, dump, read_with, remarks, run
+from harness import BUILD, IS_SANITIZED, READERS, ROOT, check, cuvet, dump, read_with, remarks, run
 from trace_format import numbers, record, text
 
 MIB = 1 << 20
@@ -168,6 +168,25 @@ def test_a_trace_may_take_nearly_all_memory_that_is_allowed(tmp_path):
     (tmp_path / "trace").write_bytes(trace_of(block(MIB) * 1000 + EXIT * 1000))
     done = cuvet("check", tmp_path / "trace", **under_caps(1536 * MIB))
     assert done.returncode == 0 and "trace complete" in done.stdout, done.stdout + done.stderr
+
+
+def test_large_calls_are_not_kept_once_they_are_checked(tmp_path):
+    # Each large call lands at another place in the batches that are read ahead.
+    calls = b"".join((enter(PLAIN) + EXIT) * small + block(MIB) + EXIT for small in range(200, 0, -1) for _ in range(4))
+    (tmp_path / "trace").write_bytes(trace_of(calls))
+    done = cuvet("check", tmp_path / "trace", **under_caps(256 * MIB))
+    assert done.returncode == 0 and "trace complete" in done.stdout, done.stdout + done.stderr
+
+
+@pytest.mark.skipif(IS_SANITIZED, reason="AddressSanitizer reserves terabytes of addresses")
+def test_a_check_needs_no_second_thread():
+    def no_room_for_another_stack():
+        resource.setrlimit(resource.RLIMIT_STACK, (4096 * MIB, 4096 * MIB))
+        resource.setrlimit(resource.RLIMIT_AS, (3072 * MIB, 3072 * MIB))
+
+    command = ["check", ROOT / "tests/fixtures/golden/v1/raw", "--format", "json"]
+    usual, limited = cuvet(*command), cuvet(*command, preexec_fn=no_room_for_another_stack)
+    assert (limited.returncode, limited.stdout) == (1, usual.stdout), limited.stderr
 
 
 # Each would need several GiB.

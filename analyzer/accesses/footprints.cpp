@@ -168,7 +168,7 @@ Footprints::Shared Footprints::remember(kernels::Footprint found, const decode::
   for (const uint32_t word : words) {
     const auto value = trace::read_as<uint64_t>(launch.arguments, word);
     if (footprint->uses[word] != KnownFootprint::Use::kNone ||
-        (value >> trace::kHostRegionBits != 0 && value >> 32 == 0))
+        (value >> trace::kHostRegionBits != 0 && !kernels::may_be_address(value)))
       footprint->possible_addresses.push_back(word * kernels::kWordBytes);
   }
   if (launch.kernel >= decisive_words_.size()) decisive_words_.resize(size_t{launch.kernel} + 1);

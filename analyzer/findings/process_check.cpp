@@ -67,10 +67,17 @@ void ProcessCheck::advance(const trace::Event& event) {
 }
 
 void ProcessCheck::read_all(const std::function<void(uint64_t)>& progress) {
-  trace::ReadAhead ahead(reader_);
-  for (uint64_t count = 1; const trace::Event* event = ahead.next(); ++count) {
+  std::optional<trace::ReadAhead> ahead;
+  try {
+    ahead.emplace(reader_);
+  } catch (const std::system_error&) {
+    // A container's limit on processes, or a huge limit on stacks, can leave no room for another thread.
+    while (read_some()) progress(reader_.bytes_read());
+    return;
+  }
+  for (uint64_t count = 1; const trace::Event* event = ahead->next(); ++count) {
     advance(*event);
-    if (count % kEventsInBatch == 0) progress(ahead.bytes_read());
+    if (count % kEventsInBatch == 0) progress(ahead->bytes_read());
   }
 }
 

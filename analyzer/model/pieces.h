@@ -113,11 +113,11 @@ class Pieces {
   Model& model_;
   StackMarks marks_;
   std::array<Level, 4> live_;  // by depth
-  Level dead_;
+  Level dead_;                 // those whose bytes have not been handed out again
   std::multiset<uint64_t>
       empty_inside_others_;  // the addresses of pieces of no bytes, which are still to be handed back
   bool has_had_empty_ = false;
-  std::deque<std::shared_ptr<Piece>> freed_lately_;
+  std::deque<std::shared_ptr<Piece>> freed_lately_;  // since the device was last idle, whoever has their bytes now
   std::map<uint64_t, std::pair<uint64_t, uint64_t>> heaps_;  // where each of NVTX's begins and ends
   std::unordered_set<ObjectId> graph_pools_;
   std::map<uint64_t, std::vector<Input>> inputs_;  // by the call that recorded the node

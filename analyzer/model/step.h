@@ -56,7 +56,7 @@ struct Work {
   Site node;
   StreamName stream;
   Epoch epoch;
-  std::optional<decode::Launch> launch;
+  std::optional<decode::Launch> launch;  // use `kept` for a copy that outlives this
   bool is_tentative;
   bool is_staged_upload;
 

@@ -12,6 +12,7 @@ class Rule;
 
 // A set of the alternatives of decode::Operation.
 using Operations = std::bitset<std::variant_size_v<decode::Operation>>;
+static_assert(Operations().size() <= 64, "the sets below are made from one word");
 inline constexpr Operations kAllOperations{~0ULL};
 
 template <class... Wanted>

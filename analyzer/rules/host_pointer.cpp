@@ -31,16 +31,19 @@ class HostPointer : public Rule {
     const auto* launch = step.as<decode::Launch>();
     if (launch == nullptr || (step.is_captured && !step.is_refused())) return;
     const Candidates& candidates = candidates_of(*launch);
-    for (const accesses::Argument& word : candidates.whole_parameters) inspect_word(step, *launch, word);
     const accesses::KnownFootprint* footprint = stage.providers().footprint();
-    if (footprint == nullptr) {
-      for (const auto& [offset, word] : candidates.fields) inspect_word(step, *launch, word);
-      return;
-    }
-    for (const uint32_t offset : footprint->possible_addresses) {
-      if (!model.is_pageable(accesses::word_at(*launch, offset))) continue;
-      if (const auto field = candidates.fields.find(offset); field != candidates.fields.end())
-        inspect_word(step, *launch, field->second);
+    pageable_.clear();
+    const auto note = [&](const std::vector<uint32_t>& offsets) {
+      for (const uint32_t offset : offsets) {
+        if (model.is_pageable(accesses::word_at(*launch, offset))) pageable_.push_back(offset);
+      }
+    };
+    note(candidates.whole_parameters);
+    note(footprint != nullptr ? footprint->possible_addresses : candidates.fields);
+    std::ranges::sort(pageable_);
+    for (const uint32_t offset : pageable_) {
+      if (const auto word = candidates.words.find(offset); word != candidates.words.end())
+        inspect_word(step, accesses::word_at(*launch, offset), word->second);
     }
   }
 
@@ -48,8 +51,9 @@ class HostPointer : public Rule {
   // A struct's field counts only if the kernel's code follows it. Frameworks leave host addresses in the unused fields
   // of nearly every launch, so those are passed over here, which is cheaper than dismissing them later.
   struct Candidates {
-    std::vector<accesses::Argument> whole_parameters;
-    std::map<uint32_t, accesses::Argument> fields;  // by offset
+    std::map<uint32_t, accesses::Argument> words;  // by offset
+    std::vector<uint32_t> whole_parameters;
+    std::vector<uint32_t> fields;
   };
 
   const Candidates& candidates_of(const decode::Launch& launch) {
@@ -58,17 +62,17 @@ class HostPointer : public Rule {
     if (!is_new) return candidates;
     const kernels::KernelCode* code = stage.providers().kernels().code_of(launch.kernel);
     const auto add = [&](uint64_t, uint32_t offset, uint32_t parameter, bool is_whole_parameter) {
-      if (is_whole_parameter) return candidates.whole_parameters.push_back({offset, parameter, true});
       const kernels::WordUse word = code != nullptr ? code->use_of(offset) : kernels::WordUse{};
-      if (word.reads || word.writes || word.atomic) candidates.fields[offset] = {offset, parameter};
+      if (!is_whole_parameter && !word.reads && !word.writes && !word.atomic) return;
+      candidates.words[offset] = {offset, parameter, is_whole_parameter};
+      (is_whole_parameter ? candidates.whole_parameters : candidates.fields).push_back(offset);
     };
     model::for_each_word(model.definitions().kernels[launch.kernel], launch, add);
     return candidates;
   }
 
-  void inspect_word(const Step& step, const decode::Launch& launch, const accesses::Argument& word) {
-    const uint64_t address = accesses::word_at(launch, word.offset);
-    if (model.is_pageable(address) && !reaches_pageable(step.device()) && !borders_on_block(address))
+  void inspect_word(const Step& step, uint64_t address, const accesses::Argument& word) {
+    if (!reaches_pageable(step.device()) && !borders_on_block(address))
       report_use(step, {address, nullptr, nullptr, word.offset, word.parameter, word.is_whole_parameter});
   }
 
@@ -92,6 +96,7 @@ class HostPointer : public Rule {
   }
 
   std::unordered_map<uint64_t, Candidates> candidates_;  // by kernel and size of its arguments
+  std::vector<uint32_t> pageable_;                       // offsets; kept between launches to save allocating it
 };
 
 }  // namespace

@@ -21,9 +21,9 @@ class MismatchedFree : public Rule {
  public:
   using Rule::Rule;
 
-  // Which pairings work varies (cuMemFreeAsync takes plain memory, for one), so the driver's answer decides.
   [[nodiscard]] Operations interests() const override { return {}; }
 
+  // Which pairings work varies (cuMemFreeAsync takes plain memory, for one), so the driver's answer decides.
   void inspect(const Step& step) override {
     const auto* free = step.as<decode::Free>();
     const Object* block = step.target;

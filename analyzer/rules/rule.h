@@ -43,7 +43,7 @@ class Rule : public model::Observer {
       : info(setting.rule), model(setting.model), stage(setting.stage), reporter(setting.reporter) {}
 
   // The operations that `inspect` must see even in an ordinary step: a call of the driver or a GPU library that
-  // succeeds outside any capture, names nothing dead and has no remark. The answer may change only in other steps.
+  // succeeds outside any capture, names nothing dead and has no remark. The answer may grow only in other steps.
   [[nodiscard]] virtual Operations interests() const { return kAllOperations; }
   // Once every rule has inspected a call that failed.
   virtual void after_refusal(const Step& /*step*/) {}
@@ -54,6 +54,7 @@ class Rule : public model::Observer {
   // For each of the rule's observations, once it is known whose code made the calls. It may change or dismiss it.
   virtual void grade(Observation& /*observation*/, Circumstances& /*circumstances*/) {}
 
+  // `make` clears this for a rule that overrides neither `created` nor `ended`.
   bool follows_objects = true;
 
  protected:
@@ -89,6 +90,10 @@ class Rule : public model::Observer {
   const model::Model& model;
   accesses::Stage& stage;
   Reporter& reporter;
+
+ private:
+  // Rules are not told of this. A site has its scopes.
+  void scope_ended(const model::Scope& /*scope*/, uint64_t /*time*/) final {}
 };
 
 template <class T>

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
+#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -27,7 +28,10 @@ void in_parallel(size_t count, Work work) {
   };
   {
     std::vector<std::jthread> helpers;
-    while (helpers.size() + 1 < count && helpers.size() + 1 < worker_count()) helpers.emplace_back(loop);
+    try {
+      while (helpers.size() + 1 < count && helpers.size() + 1 < worker_count()) helpers.emplace_back(loop);
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the threads that did start do all the work.
+    }
     loop();
   }
   for (const std::exception_ptr& failure : failures) {

@@ -1,10 +1,12 @@
 #include "trace/reader/read_ahead.h"
 
+#include <utility>
+
 namespace cuvet::trace {
 namespace {
 
 constexpr size_t kEventsInBatch = 2048;
-// One call can be very large. These keep the batches small all the same.
+// One call can be very large. It then ends its batch, and that batch's buffers are not kept for the next use.
 constexpr size_t kBytesInBatch = size_t{1} << 20;
 constexpr size_t kLargestKeptCall = size_t{8} << 10;
 constexpr size_t kLead = 2;
@@ -13,12 +15,24 @@ void prefetch(const void* bytes, size_t size) {
   for (size_t offset = 0; offset < size; offset += 64) __builtin_prefetch(static_cast<const char*>(bytes) + offset);
 }
 
+size_t bytes_of(const LibraryCall& call) {
+  size_t bytes = sizeof call + call.operands.size() * sizeof(DeclaredOperand);
+  for (const auto& member : call.members) bytes += bytes < kBytesInBatch ? bytes_of(*member) : 0;
+  return bytes;
+}
+
+size_t bytes_of(const Call& call) {
+  return call.storage.size() + call.values.size() * sizeof(Value) + call.launches.size() * sizeof(KernelArguments) +
+         call.remarks.size() * sizeof(Remark) + (call.library_call != nullptr ? bytes_of(*call.library_call) : 0);
+}
+
 }  // namespace
 
 ReadAhead::ReadAhead(CallReader& reader)
     : reader_(reader), thread_([this](const std::stop_token& stop) { read_all(stop); }) {}
 
 void ReadAhead::fill(Batch& batch) {
+  if (std::exchange(batch.has_large_call, false)) batch.calls.clear();
   batch.events.clear();
   batch.edges.clear();
   batch.pieces.clear();
@@ -35,10 +49,11 @@ void ReadAhead::fill(Batch& batch) {
       batch.events.emplace_back(&batch.pieces.emplace_back(**piece));
     } else {
       Call& copy = calls < batch.calls.size() ? batch.calls[calls] : batch.calls.emplace_back();
-      if (copy.storage.capacity() > kLargestKeptCall) copy = {};
       copy = *std::get<const Call*>(*event);
       batch.events.emplace_back(&copy);
-      ++calls, bytes += copy.storage.size();
+      const size_t size = bytes_of(copy);
+      ++calls, bytes += size;
+      batch.has_large_call = batch.has_large_call || size > kLargestKeptCall;
     }
   }
   batch.bytes_read = reader_.bytes_read();

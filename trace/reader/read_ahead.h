@@ -14,6 +14,7 @@ namespace cuvet::trace {
 // threads, alone until the events have run out.
 class ReadAhead {
  public:
+  // Throws std::system_error if no thread can be started.
   explicit ReadAhead(CallReader& reader);
 
   // The event lasts until the next call. Null at the end, after which this must not be called again.
@@ -27,6 +28,7 @@ class ReadAhead {
     std::vector<Call> calls;
     std::vector<ScopeEdge> edges;
     std::vector<PieceEvent> pieces;
+    bool has_large_call = false;
     uint64_t bytes_read = 0;
     std::exception_ptr failure;
   };
