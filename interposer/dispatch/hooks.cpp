@@ -66,16 +66,9 @@ void summarize_function(Hook& hook) {
   using enum trace::CallClass;
   constexpr trace::CallClass kWork[] = {kLaunch, kCopy, kMemset, kRecordEvent, kWaitEvent};
   hook.is_work = std::ranges::find(kWork, hook.function->call_class) != std::end(kWork);
-  const auto fields = hook.function->fields;
-  hook.has_outputs = std::ranges::any_of(fields, &trace::FieldSpec::is_output);
+  hook.has_outputs = std::ranges::any_of(hook.function->fields, &trace::FieldSpec::is_output);
   const trace::FieldSpec* kernel = hook.function->field(trace::Role::kKernel);
   hook.kernel_argument = kernel != nullptr ? kernel->argument : trace::kNoArgument;
-  for (const trace::FieldSpec& field : fields) {
-    const bool is_plain = field.source == trace::Source::kValue && field.encoding != trace::Encoding::kSigned &&
-                          (field.size == 4 || field.size == 8) && field.argument == hook.plain_inputs;
-    if (!is_plain) break;
-    hook.wide_inputs |= (field.size == 8 ? 1U : 0U) << hook.plain_inputs++;
-  }
 }
 
 const Hook* bind(const void* real, const trace::FunctionSpec* function, trace::Route route, const char* name) {

@@ -109,20 +109,7 @@ void put_node_list(Call& call, const FieldSpec& field, uintptr_t address) {
 }  // namespace
 
 [[gnu::hot]] void put_fields(Call& call, bool outputs) {
-  const Hook& hook = call.hook;
-  Payload& payload = call.thread.payload;
-  const size_t plain = outputs ? 0 : hook.plain_inputs;
-  if (uint8_t* const start = payload.room(plain * kMaxVarintSize)) {
-    uint8_t* out = start;
-    const uint64_t* const words = call.frame.words();
-    uint32_t wide = hook.wide_inputs;
-    for (const uint8_t place : std::span(hook.places.word, plain)) {
-      out = write_varint(out, (wide & 1) != 0 ? words[place] : static_cast<uint32_t>(words[place]));
-      wide >>= 1;
-    }
-    payload.advance(static_cast<size_t>(out - start));
-  }
-  for (const FieldSpec& field : call.function.fields.subspan(plain)) {
+  for (const FieldSpec& field : call.function.fields) {
     if (field.is_output != outputs) continue;
     field.source == Source::kArguments ? put_launch_arguments(call, field) : put_field(call, field);
   }

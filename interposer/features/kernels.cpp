@@ -28,13 +28,6 @@ KernelLayout cached_layout(Call& call, uint64_t handle) {
   return layout;
 }
 
-// Most parameters are a pointer or an int, for which two overlapping moves are faster than calling memcpy.
-void copy_few(uint8_t* to, const uint8_t* from, size_t size) {
-  if (size < 4 || size > 8) return void(std::memcpy(to, from, size));
-  std::memcpy(to, from, 4);
-  std::memcpy(to + size - 4, from + size - 4, 4);
-}
-
 // These two return false if the arguments cannot be read.
 bool gather_parameters(Call& call, const KernelLayout& layout, uintptr_t pointers) {
   uint8_t* bytes = layout.count == 0 ? nullptr : call.thread.kernels.arguments.start(layout.size);
@@ -43,7 +36,7 @@ bool gather_parameters(Call& call, const KernelLayout& layout, uintptr_t pointer
     const uintptr_t value = load_word(reinterpret_cast<const void*>(pointers + 8 * i));
     const auto [offset, size] = layout.parameters[i];
     if (!call.memory.readable(value, size)) return false;
-    copy_few(bytes + offset, reinterpret_cast<const uint8_t*>(value), size);
+    std::memcpy(bytes + offset, reinterpret_cast<const void*>(value), size);
   }
   return true;
 }

@@ -131,10 +131,6 @@ void Python::find(const Lock& lock, Definitions& definitions) {
   get_state_ = reinterpret_cast<void* (*)()>(get_state);
   is_finalizing_ = reinterpret_cast<int (*)()>(is_finalizing);
   code_type_ = reinterpret_cast<uintptr_t>(first_symbol("PyCode_Type"));
-  constexpr decltype(hash_) kHashes[] = {hash_with_layout<0>, hash_with_layout<1>, hash_with_layout<2>,
-                                         hash_with_layout<3>, hash_with_layout<4>};
-  static_assert(std::size(kHashes) == std::size(kLayouts));
-  hash_ = kHashes[layout - kLayouts];
   unload_count_ = unload_count.load();
   layout_.store(layout, std::memory_order_release);
 }
@@ -184,10 +180,9 @@ void Python::read(Reader reader, uintptr_t state, PythonStack& out) const {
   if (layout != nullptr && state != 0) out.hash = walk<true>(reader, *layout, state, &out);
 }
 
-// This is compiled once for each version of Python, so that the offsets are constants.
-template <size_t kLayout>
-[[gnu::hot, gnu::flatten]] uint64_t Python::hash_with_layout(const Python& python, uintptr_t state) {
-  return python.walk<false>(DirectReader{}, kLayouts[kLayout], state, nullptr);
+[[gnu::hot]] uint64_t Python::hash_directly(uintptr_t state) const {
+  const PythonLayout* layout = layout_.load(std::memory_order_acquire);
+  return layout != nullptr && state != 0 ? walk<false>(DirectReader{}, *layout, state, nullptr) : 0;
 }
 
 uint64_t Python::hash_own(uintptr_t state, PythonStack& scratch) const {

@@ -48,7 +48,7 @@ class Python {
   // The hash that read_own() would give, without collecting the frames.
   uint64_t hash_own(uintptr_t state, PythonStack& scratch) const;
   // The same, for a caller that has just seen that Python is not shutting down.
-  [[nodiscard]] uint64_t hash_directly(uintptr_t state) const { return state == 0 ? 0 : hash_(*this, state); }
+  [[nodiscard]] uint64_t hash_directly(uintptr_t state) const;
   [[nodiscard]] bool is_finalizing() const { return is_finalizing_() != 0; }
   void read_own(uintptr_t state, PythonStack& out) const;
   [[gnu::cold, gnu::noinline]] void read_other(uintptr_t state, PythonStack& out) const;
@@ -61,13 +61,10 @@ class Python {
   uint64_t walk(Reader reader, const PythonLayout& layout, uintptr_t state, PythonStack* out) const;
   template <class Reader>
   void read(Reader reader, uintptr_t state, PythonStack& out) const;
-  template <size_t kLayout>
-  static uint64_t hash_with_layout(const Python& python, uintptr_t state);
 
   std::atomic<const PythonLayout*> layout_;
   std::atomic<uint32_t> unload_count_;
   void* (*get_state_)();
-  uint64_t (*hash_)(const Python&, uintptr_t);
   int (*is_finalizing_)();
   uintptr_t code_type_;
   Vector<uint8_t> raw_;

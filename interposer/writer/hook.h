@@ -13,10 +13,6 @@ struct Hook {
   const Driver* driver;                 // null for the other libraries, and while no driver is loaded
   trace::Route route;
   ArgumentPlaces places;
-  // The first `plain_inputs` fields are simply the first arguments, as unsigned numbers. They are written by a fast
-  // loop.
-  uint8_t plain_inputs;
-  uint32_t wide_inputs;     // a bit for each of those, set if it has 64 bits and clear if it has 32
   uint8_t kernel_argument;  // or kNoArgument
   bool has_outputs;
   bool is_work;                                    // it puts a launch, copy, memset, record or wait into a stream
