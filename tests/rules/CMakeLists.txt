@@ -21,3 +21,9 @@ if(CUVET_NVTX_MEMORY_INCLUDE)
   stand_in_allocator(markers markers.c site-packages ${CMAKE_DL_LIBS})
   target_include_directories(stand_in_markers SYSTEM PRIVATE ${CUVET_NVTX_MEMORY_INCLUDE})
 endif()
+
+add_library(stand_in_cudnn MODULE compiles_like_cudnn.c)
+target_link_libraries(stand_in_cudnn PRIVATE cuda::nvrtc)
+set_target_properties(stand_in_cudnn PROPERTIES OUTPUT_NAME cudnn_graph SUFFIX .so.9 C_VISIBILITY_PRESET default
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/stand_in/nvidia)
+target_compile_options(stand_in_cudnn PRIVATE -g0)

@@ -291,6 +291,11 @@ def compile_the_same(_):
         compile_program()
 
 
+def compile_in_cudnn(_):
+    for _ in range(12):
+        assert ctypes.CDLL(sys.argv[2]).cudnnBackendFinalize(None) == 0
+
+
 def compile_with_other_options(_):
     for number in range(12):
         compile_program(option=b"-DX=%d" % number)

@@ -2,7 +2,7 @@ import re
 
 import pytest
 from harness import BUILD, execute
-from slow_programs import found
+from slow_programs import found, run_scenario
 
 
 def nvrtc_path():
@@ -23,3 +23,10 @@ def nvrtc_path():
 )
 def test_scenario(scenario, expected, tmp_path):
     assert found(tmp_path, scenario, nvrtc_path()) == expected
+
+
+def test_cudnn_compiles_for_each_plan(tmp_path):
+    result = run_scenario(tmp_path, "compile_in_cudnn", BUILD / "tests/stand_in/nvidia/libcudnn_graph.so.9")
+    (finding,) = result.report["findings"]
+    assert (finding["rule"], finding["severity"]) == ("repeated-compile", "note")
+    assert "a kernel for each plan" in str(finding)
