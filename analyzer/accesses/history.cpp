@@ -10,6 +10,7 @@
 namespace cuvet::accesses {
 namespace {
 
+constexpr size_t kMaxUnsorted = 1 << 13;
 constexpr size_t kLeastTidiedOperands = 256;
 constexpr size_t kLeastSweptEntries = 1024;
 
@@ -23,7 +24,14 @@ constexpr size_t kMaxRivalries = 256;
 
 }  // namespace
 
+bool History::follows_all_work(const Operand& operand, const model::Clock& clock) const {
+  const model::Epoch epoch = operand.actor->epoch;
+  return ordering_.is_only_end(epoch) && Position{ordering_, clock}.follows(epoch);
+}
+
 std::span<const Rivalry> History::rivals_of(model::ObjectId block, const Operand& operand, const model::Clock& clock) {
+  if (follows_all_work(operand, clock)) return {};
+  shelve_unsorted();
   const auto found = blocks_.find(block);
   if (found == blocks_.end()) return {};
   const Position position{ordering_, clock};
@@ -72,7 +80,28 @@ void History::search(Index& index, Index::Lengths lengths, const Touch& later, c
   });
 }
 
-void History::add(model::ObjectId block, const Operand& operand, const model::Clock& clock) {
+void History::add(model::ObjectId block, Operand&& operand, const model::Clock& clock) {
+  if (!follows_all_work(operand, clock)) return shelve_unsorted(), shelve(block, std::move(operand), clock);
+  if (!unsorted_.empty() && ordering_.is_complete(unsorted_.back().second.actor->epoch)) unsorted_.clear();
+  if (unsorted_.size() == kMaxUnsorted) shelve_unsorted();
+  unsorted_.emplace_back(block, std::move(operand));
+}
+
+void History::forget(model::ObjectId block) {
+  shelve_unsorted(block);
+  blocks_.erase(block);
+}
+
+void History::shelve_unsorted(model::ObjectId except) {
+  for (auto& [block, operand] : unsorted_) {
+    if (block == except || ordering_.is_complete(operand.actor->epoch)) continue;
+    own_clock_.epochs.assign(1, operand.actor->epoch);
+    shelve(block, std::move(operand), own_clock_);
+  }
+  unsorted_.clear();
+}
+
+void History::shelve(model::ObjectId block, Operand&& operand, const model::Clock& clock) {
   Block& shelves = blocks_[block];
   Shelf& shelf = operand.may_write ? shelves.writes : shelves.reads;
   if (shelf.latest.is_complete(ordering_)) {
@@ -83,7 +112,7 @@ void History::add(model::ObjectId block, const Operand& operand, const model::Cl
   }
   shelf.latest.advance(operand.actor->epoch, {ordering_, clock});
   if (shelf.listed.size() >= std::max(shelf.tidy_at, kLeastTidiedOperands)) tidy_listed(shelf);
-  shelf.listed.push_back(operand);
+  shelf.listed.push_back(std::move(operand));
 }
 
 // Of equal operands on one timeline only the latest matters: whatever follows it follows the others too.

@@ -2,7 +2,7 @@
 //
 // Most work follows all earlier work on its blocks, and then no bytes need comparing. So an operand is first only put
 // on a list. Once some work on the block is unordered with it, the list is turned into accesses, which go into an
-// interval structure.
+// interval structure. While only one stream is busy, operands are not even sorted by block.
 #pragma once
 
 #include <unordered_map>
@@ -31,8 +31,8 @@ class History {
   // `clock` is that of the operand's work. The result lasts until the next call.
   std::span<const Rivalry> rivals_of(model::ObjectId block, const Operand& operand, const model::Clock& clock);
 
-  void add(model::ObjectId block, const Operand& operand, const model::Clock& clock);
-  void forget(model::ObjectId block) { blocks_.erase(block); }
+  void add(model::ObjectId block, Operand&& operand, const model::Clock& clock);
+  void forget(model::ObjectId block);
 
   // How many accesses were evicted, or passed over, that later work should have been compared with. Evicting what
   // all later work follows anyway loses nothing, and is not counted.
@@ -62,6 +62,9 @@ class History {
     Shelf writes;
   };
 
+  [[nodiscard]] bool follows_all_work(const Operand& operand, const model::Clock& clock) const;
+  void shelve(model::ObjectId block, Operand&& operand, const model::Clock& clock);
+  void shelve_unsorted(model::ObjectId except = model::ObjectId::kNone);
   void search(Shelf& shelf, const Position& position);
   void search(Index& index, Index::Lengths lengths, const Touch& later, const Position& position);
   void index_listed(Shelf& shelf);
@@ -72,6 +75,8 @@ class History {
   const model::Ordering& ordering_;
   Providers& providers_;
   std::unordered_map<model::ObjectId, Block> blocks_;
+  // The latest operands, oldest first, if each followed all work before it.
+  std::vector<std::pair<model::ObjectId, Operand>> unsorted_;
   uint64_t serial_ = 0;
   uint64_t comparisons_ = 0;
   uint64_t evictions_that_mattered_ = 0;
@@ -80,6 +85,7 @@ class History {
   std::vector<Touch> later_touches_;
   std::vector<Touch> listed_touches_;
   std::vector<Rivalry> rivalries_;
+  model::Clock own_clock_;
 };
 
 }  // namespace cuvet::accesses

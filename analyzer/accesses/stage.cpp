@@ -28,9 +28,10 @@ void Stage::begin(const model::Step& step) {
 
 void Stage::end(const model::Step& step) {
   if (!history_) return;
-  for (const auto& [block, operand] : operands_) {
-    if (operand.form != Form::kFree) history_->add(block->id, operand, clock_of(step));
+  for (auto& [block, operand] : operands_) {
+    if (operand.form != Form::kFree) history_->add(block->id, std::move(operand), clock_of(step));
   }
+  operands_.clear();
 }
 
 void Stage::created(const model::Object& object) {
@@ -42,7 +43,7 @@ void Stage::created(const model::Object& object) {
 
 void Stage::ended(const model::Object& object) {
   providers_.variables().remove(object);
-  if (history_) history_->forget(object.id);
+  if (history_ && object.kind() == model::Kind::kMemory) history_->forget(object.id);
 }
 
 Coverage Stage::coverage() const {

@@ -64,6 +64,11 @@ class Ordering {
   }
   // The call through which the host last learned of this timeline's progress.
   [[nodiscard]] const Site& completed_by(uint32_t timeline) const { return timelines_[timeline].completed_by; }
+  // Whether this is its timeline's latest work, and no other timeline has any that is unfinished.
+  [[nodiscard]] bool is_only_end(Epoch epoch) const {
+    const Timeline& timeline = timelines_[epoch.timeline];
+    return epoch.tick == timeline.tick && unfinished_ == timeline.tick - timeline.completed;
+  }
   // The latest time at which the host knew all work to be complete.
   [[nodiscard]] uint64_t last_idle_time() const { return last_idle_time_; }
   // How many timelines were counted as complete only to shorten a clock.

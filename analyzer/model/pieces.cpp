@@ -117,7 +117,8 @@ void Pieces::hand_out(const PieceEvent& event, const Site& site, PieceObserver& 
     next = level.end();
   }
   forget_dead(piece->address, piece->end());
-  level.emplace_hint(next, piece->address, piece);
+  const auto entry = level.emplace_hint(next, piece->address, piece);
+  if (piece->depth == 0) shortcuts_[shortcut_of(piece->address)] = entry;
 
   // PyTorch keeps a graph's tensors in blocks of their own. Other pools mix them with the rest.
   const bool is_of_graph = !model_.graphs().captures().empty() || marks_.has(event.stack, StackMark::kManagedGraphs);
@@ -128,9 +129,16 @@ void Pieces::hand_out(const PieceEvent& event, const Site& site, PieceObserver& 
   if (piece->is_counted()) observer.piece_began(*piece, site);
 }
 
+Pieces::Level::const_iterator Pieces::entry_at(size_t depth, uint64_t address) const {
+  const Level& level = live_[depth];
+  if (depth != 0) return level.find(address);
+  const Level::const_iterator shortcut = shortcuts_[shortcut_of(address)];
+  return shortcut != level.end() && shortcut->first == address ? shortcut : level.find(address);
+}
+
 std::shared_ptr<Piece> Pieces::named_by(const PieceEvent& event) const {
   for (size_t depth = live_.size(); depth-- > 0;) {
-    const auto found = live_[depth].find(event.address);
+    const auto found = entry_at(depth, event.address);
     if (found != live_[depth].end() && found->second->allocator == event.allocator) return found->second;
   }
   return nullptr;
@@ -139,7 +147,8 @@ std::shared_ptr<Piece> Pieces::named_by(const PieceEvent& event) const {
 void Pieces::end(std::shared_ptr<Piece> piece, const Site& site, PieceObserver& observer) {
   if (piece->holds_pieces && piece->depth + size_t{1} < live_.size())
     end_overlapping(piece->depth + size_t{1}, piece->address, piece->end(), site, observer);
-  auto node = live_[piece->depth].extract(piece->address);
+  auto node = live_[piece->depth].extract(entry_at(piece->depth, piece->address));
+  shortcuts_[shortcut_of(piece->address)] = live_[0].end();
   piece->freed = site;
   if (piece->is_counted()) observer.piece_ended(*piece, site);
   if (piece->holds_pieces) forget_dead(piece->address, piece->end());

@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "analyzer/model/combine.h"
 #include "analyzer/model/model.h"
 #include "analyzer/model/stack_marks.h"
 
@@ -101,6 +102,10 @@ class Pieces {
     bool is_added_by_hand;
   };
 
+  static constexpr size_t kShortcuts = 4096;
+  static size_t shortcut_of(uint64_t address) { return combine(0, address) % kShortcuts; }
+
+  [[nodiscard]] Level::const_iterator entry_at(size_t depth, uint64_t address) const;
   void hand_out(const trace::PieceEvent& event, const Site& site, PieceObserver& observer);
   void resize(const trace::PieceEvent& event, const Site& site, PieceObserver& observer);
   void empty_pool(const trace::PieceEvent& event, const Site& site, PieceObserver& observer);
@@ -113,7 +118,9 @@ class Pieces {
   Model& model_;
   StackMarks marks_;
   std::array<Level, 4> live_;  // by depth
-  Level dead_;                 // those whose bytes have not been handed out again
+  // Entries of live_[0], by a hash of the address. Most pieces are handed back soon, and then need no search.
+  std::vector<Level::iterator> shortcuts_{kShortcuts, live_[0].end()};
+  Level dead_;  // those whose bytes have not been handed out again
   std::multiset<uint64_t>
       empty_inside_others_;  // the addresses of pieces of no bytes, which are still to be handed back
   bool has_had_empty_ = false;

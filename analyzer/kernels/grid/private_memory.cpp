@@ -68,11 +68,11 @@ Value Parameters::load_anywhere(Values& values, Type type) {
 
 Value Stack::load(Values& values, uint32_t offset, Type type) const {
   const uint64_t end = uint64_t{offset} + (type.bits + 7U) / 8U;
-  auto cell = cells_.upper_bound(offset);
-  if (cell != cells_.begin() && std::prev(cell)->first + std::prev(cell)->second.size > offset) --cell;
+  auto cell = cells_->upper_bound(offset);
+  if (cell != cells_->begin() && std::prev(cell)->first + std::prev(cell)->second.size > offset) --cell;
   Value result = constant_value(0);
   uint64_t found = 0;
-  for (; cell != cells_.end() && cell->first < end; ++cell) {
+  for (; cell != cells_->end() && cell->first < end; ++cell) {
     const auto& [begin, content] = *cell;
     const Type own{static_cast<uint8_t>(content.size * 8)};
     Value part = values.compute(Op::kExtend, own, content.value, constant_value(0));
@@ -87,41 +87,49 @@ Value Stack::load(Values& values, uint32_t offset, Type type) const {
 
 Value Stack::load_anywhere(Values& values) const {
   Value result = loose_;
-  for (const auto& [offset, cell] : cells_) result = values.join(result, cell.value);
+  for (const auto& [offset, cell] : *cells_) result = values.join(result, cell.value);
   return result;
 }
 
 void Stack::loosen(Values& values, const Value& value) { loose_ = values.join(loose_, value); }
 
+Stack::Cells& Stack::own_cells() {
+  if (cells_.use_count() > 1) cells_ = std::make_shared<Cells>(*cells_);
+  return *cells_;
+}
+
 void Stack::store(Values& values, uint32_t offset, uint32_t size, const Value& value) {
-  if (offset > UINT32_MAX - size || cells_.size() == kMaxStackCells) return store_anywhere(values, value);
-  auto cell = cells_.lower_bound(offset - std::min(offset, kWordBytes - 1));
-  while (cell != cells_.end() && cell->first < offset + size) {
+  if (offset > UINT32_MAX - size || cells_->size() == kMaxStackCells) return store_anywhere(values, value);
+  Cells& cells = own_cells();
+  auto cell = cells.lower_bound(offset - std::min(offset, kWordBytes - 1));
+  while (cell != cells.end() && cell->first < offset + size) {
     const uint32_t end = cell->first + cell->second.size;
     if (end > offset && (cell->first < offset || end > offset + size)) loosen(values, cell->second.value);
-    cell = end > offset ? cells_.erase(cell) : std::next(cell);
+    cell = end > offset ? cells.erase(cell) : std::next(cell);
   }
-  cells_[offset] = {size, value};
+  cells[offset] = {size, value};
 }
 
 void Stack::store_anywhere(Values& values, const Value& value) {
   loose_ = values.join(load_anywhere(values), value);
-  cells_.clear();
+  cells_ = std::make_shared<Cells>();
 }
 
 bool Stack::join(Values& values, const Stack& other) {
   const Value old_loose = loose_;
   bool changed = false;
   loosen(values, other.loose_);
-  for (const auto& [offset, cell] : other.cells_) {
-    const auto own = cells_.find(offset);
-    if (own == cells_.end() || own->second.size != cell.size) loosen(values, cell.value);
+  if (cells_ == other.cells_) return !values.includes(old_loose, loose_);
+  Cells& cells = own_cells();
+  for (const auto& [offset, cell] : *other.cells_) {
+    const auto own = cells.find(offset);
+    if (own == cells.end() || own->second.size != cell.size) loosen(values, cell.value);
   }
-  for (auto own = cells_.begin(); own != cells_.end();) {
-    const auto cell = other.cells_.find(own->first);
-    if (cell == other.cells_.end() || cell->second.size != own->second.size) {
+  for (auto own = cells.begin(); own != cells.end();) {
+    const auto cell = other.cells_->find(own->first);
+    if (cell == other.cells_->end() || cell->second.size != own->second.size) {
       loosen(values, own->second.value);
-      own = cells_.erase(own);
+      own = cells.erase(own);
       changed = true;
     } else {
       changed = changed || !values.includes(own->second.value, cell->second.value);
@@ -133,7 +141,7 @@ bool Stack::join(Values& values, const Stack& other) {
 }
 
 void Stack::substitute(Algebra& algebra, size_t variable, uint64_t value) {
-  for (auto& [offset, cell] : cells_) cell.value.number = algebra.substitute(cell.value.number, variable, value);
+  for (auto& [offset, cell] : own_cells()) cell.value.number = algebra.substitute(cell.value.number, variable, value);
 }
 
 }  // namespace cuvet::kernels

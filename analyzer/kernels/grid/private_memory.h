@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 
@@ -36,6 +37,11 @@ class Parameters {
 
 class Stack {
  public:
+  Stack() = default;
+  // Declaring these leaves out moves, which would leave a stack without cells.
+  Stack(const Stack&) = default;
+  Stack& operator=(const Stack&) = default;
+
   Value load(Values& values, uint32_t offset, Type type) const;
   Value load_anywhere(Values& values) const;
   void store(Values& values, uint32_t offset, uint32_t size, const Value& value);
@@ -44,7 +50,7 @@ class Stack {
   // Returns whether this stack changed.
   bool join(Values& values, const Stack& other);
   void substitute(Algebra& algebra, size_t variable, uint64_t value);
-  [[nodiscard]] size_t size() const { return cells_.size(); }
+  [[nodiscard]] size_t size() const { return cells_->size(); }
 
  private:
   struct Cell {
@@ -52,9 +58,13 @@ class Stack {
     Value value;
   };
 
-  void loosen(Values& values, const Value& value);
+  using Cells = std::map<uint32_t, Cell>;
 
-  std::map<uint32_t, Cell> cells_;
+  void loosen(Values& values, const Value& value);
+  Cells& own_cells();
+
+  // A stack is copied at every branch and seldom changed there, so the copies share their cells until one is.
+  std::shared_ptr<Cells> cells_ = std::make_shared<Cells>();
   Value loose_;  // what the bytes outside the cells may hold
 };
 
