@@ -51,15 +51,16 @@ class HostPointer : public Rule {
   // A struct's field counts only if the kernel's code follows it. Frameworks leave host addresses in the unused fields
   // of nearly every launch, so those are passed over here, which is cheaper than dismissing them later.
   struct Candidates {
+    size_t argument_bytes = 0;
     std::map<uint32_t, accesses::Argument> words;  // by offset
     std::vector<uint32_t> whole_parameters;
     std::vector<uint32_t> fields;
   };
 
   const Candidates& candidates_of(const decode::Launch& launch) {
-    const auto [entry, is_new] = candidates_.try_emplace(uint64_t{launch.kernel} << 32 | launch.arguments.size());
-    Candidates& candidates = entry->second;
-    if (!is_new) return candidates;
+    Candidates& candidates = candidates_[launch.kernel];
+    if (candidates.argument_bytes == launch.arguments.size()) return candidates;
+    candidates = {launch.arguments.size()};
     const kernels::KernelCode* code = stage.providers().kernels().code_of(launch.kernel);
     const auto add = [&](uint64_t, uint32_t offset, uint32_t parameter, bool is_whole_parameter) {
       const kernels::WordUse word = code != nullptr ? code->use_of(offset) : kernels::WordUse{};
@@ -95,7 +96,7 @@ class HostPointer : public Rule {
     note_latest(reporter[id], step);
   }
 
-  std::unordered_map<uint64_t, Candidates> candidates_;  // by kernel and size of its arguments
+  std::unordered_map<uint32_t, Candidates> candidates_;  // by kernel
   std::vector<uint32_t> pageable_;                       // offsets; kept between launches to save allocating it
 };
 

@@ -9,7 +9,7 @@ constexpr size_t kEventsInBatch = 2048;
 // One call can be very large. It then ends its batch, and that batch's buffers are not kept for the next use.
 constexpr size_t kBytesInBatch = size_t{1} << 20;
 constexpr size_t kLargestKeptCall = size_t{8} << 10;
-constexpr size_t kLead = 2;
+constexpr size_t kLead = 2;  // by how many events prefetching runs ahead
 
 void prefetch(const void* bytes, size_t size) {
   for (size_t offset = 0; offset < size; offset += 64) __builtin_prefetch(static_cast<const char*>(bytes) + offset);
