@@ -24,7 +24,12 @@ static CUresult add_edge(CUgraph graph, CUgraphNode from, CUgraphNode to) {
 
 static int run_and_read(const Session& s, CUgraphExec executable) {
   OK(cuGraphLaunch(executable, s.stream));
-  // If the last node is disabled, driver 580 can let a later copy overtake the nodes before it when the GPU is busy.
+  return read_int(s.memory);
+}
+
+// If the last node is disabled, driver 580 can let a later copy overtake the nodes before it when the GPU is busy.
+static int run_wait_and_read(const Session& s, CUgraphExec executable) {
+  OK(cuGraphLaunch(executable, s.stream));
   OK(cuCtxSynchronize());
   return read_int(s.memory);
 }
@@ -60,7 +65,7 @@ BLOCK(graph_order_and_node_updates) {
   OK(cuGraphExecMemsetNodeSetParams(executable, last, &changed, s.context));
   IS(run_and_read(s, executable), 4);
   OK(cuGraphNodeSetEnabled(executable, last, 0));
-  IS(run_and_read(s, executable), 1);
+  IS(run_wait_and_read(s, executable), 1);
 
   CUgraphNode late = add_memset(s, graph, s.memory, 5);
   IS(cuGraphExecMemsetNodeSetParams(executable, late, &changed, s.context), CUDA_ERROR_INVALID_VALUE);
@@ -72,7 +77,7 @@ BLOCK(graph_order_and_node_updates) {
   changed.width = 5000;
   IS(cuGraphAddMemsetNode(&late, graph, nullptr, 0, &changed, s.context), CUDA_ERROR_INVALID_VALUE);
   OK(cuGraphDestroy(graph));
-  IS(run_and_read(s, executable), 1);
+  IS(run_wait_and_read(s, executable), 1);
 }
 
 BLOCK(child_graphs_and_clones) {

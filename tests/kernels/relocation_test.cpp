@@ -101,7 +101,9 @@ size_t footprints_while_counting(const std::string& body) {
     const auto found =
         footprints.of(code, {.kernel = 1, .arguments = {reinterpret_cast<const uint8_t*>(words.data()), sizeof words}});
     const Footprint own = code.footprint({std::as_bytes(std::span(words)), {1, 1, 1}, {1, 1, 1}});
-    EXPECT_TRUE(found->reaches == own.reaches && found->writes_elsewhere == own.writes_elsewhere)
+    EXPECT_TRUE(found->reaches == own.reaches && found->reads_elsewhere == own.reads_elsewhere &&
+                found->writes_elsewhere == own.writes_elsewhere && found->reads_long_values == own.reads_long_values &&
+                found->updated == own.updated)
         << body << " at " << count;
     identities.insert(found->identity);
   }
