@@ -1,7 +1,5 @@
 #include "interposer/cupti/library.h"
 
-#include <dlfcn.h>
-
 #include <cstdlib>
 
 #include "interposer/support/text.h"

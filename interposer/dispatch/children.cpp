@@ -78,17 +78,13 @@ int replace_image(Strings environment, Exec exec) {
 }
 
 using Exec = int(const char*, Strings, Strings);
-using Spawn = int(pid_t*, const char*, const posix_spawn_file_actions_t*, const posix_spawnattr_t*, Strings, Strings);
 
 int exec_file(const char* path, Strings arguments, Strings environment) {
-  static std::atomic<Exec*> real;
-  return replace_image(environment, [&](Strings full) { return next_function(real, "execve")(path, arguments, full); });
+  return replace_image(environment, [&](Strings full) { return CUVET_NEXT(execve)(path, arguments, full); });
 }
 
 int exec_on_path(const char* file, Strings arguments, Strings environment) {
-  static std::atomic<Exec*> real;
-  return replace_image(environment,
-                       [&](Strings full) { return next_function(real, "execvpe")(file, arguments, full); });
+  return replace_image(environment, [&](Strings full) { return CUVET_NEXT(execvpe)(file, arguments, full); });
 }
 
 int exec_list(Exec* exec, const char* file, const char* first, va_list rest, bool ends_with_environment) {
@@ -121,9 +117,7 @@ int execvpe(const char* file, Strings arguments, Strings environment) noexcept {
 }
 
 int fexecve(int file, Strings arguments, Strings environment) noexcept {
-  static std::atomic<int (*)(int, Strings, Strings)> real;
-  return replace_image(environment,
-                       [&](Strings full) { return next_function(real, "fexecve")(file, arguments, full); });
+  return replace_image(environment, [&](Strings full) { return CUVET_NEXT(fexecve)(file, arguments, full); });
 }
 
 #define CUVET_EXEC_LIST(name, exec, ends_with_environment)                        \
@@ -138,13 +132,11 @@ CUVET_EXEC_LIST(execl, exec_file, false)
 CUVET_EXEC_LIST(execle, exec_file, true)
 CUVET_EXEC_LIST(execlp, exec_on_path, false)
 
-#define CUVET_SPAWN(name)                                                                 \
-  int name(pid_t* pid, const char* file, const posix_spawn_file_actions_t* actions,       \
-           const posix_spawnattr_t* attributes, Strings arguments, Strings environment) { \
-    static std::atomic<Spawn*> real;                                                      \
-    return with_cuvet(environment, [&](Strings full) {                                    \
-      return next_function(real, #name)(pid, file, actions, attributes, arguments, full); \
-    });                                                                                   \
+#define CUVET_SPAWN(name)                                                                                              \
+  int name(pid_t* pid, const char* file, const posix_spawn_file_actions_t* actions,                                    \
+           const posix_spawnattr_t* attributes, Strings arguments, Strings environment) {                              \
+    return with_cuvet(                                                                                                 \
+        environment, [&](Strings full) { return CUVET_NEXT(name)(pid, file, actions, attributes, arguments, full); }); \
   }
 CUVET_SPAWN(posix_spawn)
 CUVET_SPAWN(posix_spawnp)

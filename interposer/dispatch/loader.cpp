@@ -1,6 +1,4 @@
 // The hooks on the loader's functions, which open libraries, close them and look up their symbols.
-#include <dlfcn.h>
-
 #include "interposer/dispatch/hooks.h"
 #include "interposer/dispatch/imports.h"
 #include "interposer/features/gpu_timing.h"
@@ -15,13 +13,6 @@
 namespace cuvet::interposer {
 namespace {
 
-using Dlsym = void*(void*, const char*);
-
-Dlsym* real_dlsym() {
-  static std::atomic<Dlsym*> real;
-  return next_function(real, "dlsym");
-}
-
 // Every look-up in the process comes through here, so this must be cheap. It calls no library function, since a
 // sanitizer uses dlsym before its own versions of those work.
 bool may_be_cuda_name(const char* name) {
@@ -30,20 +21,13 @@ bool may_be_cuda_name(const char* name) {
   return (name[0] == 'c' && name[1] == 'u') || (name[0] == 'n' && (name[1] == 'v' || name[1] == 'c'));
 }
 
-using Dlvsym = void*(void*, const char*, const char*);
-
-Dlvsym* real_dlvsym() {
-  static std::atomic<Dlvsym*> real;
-  return next_function(real, "dlvsym");
-}
-
 // What dlsym or dlvsym is asked for.
 struct Wanted {
   const char* name;
   const char* version;  // null for dlsym
 
   [[nodiscard]] void* in(void* handle) const {
-    void* found = version == nullptr ? real_dlsym()(handle, name) : real_dlvsym()(handle, name, version);
+    void* found = version == nullptr ? CUVET_NEXT(dlsym)(handle, name) : CUVET_NEXT(dlvsym)(handle, name, version);
     asm volatile("" : "+r"(found));  // no tail call: RTLD_NEXT must see this library as the caller
     return found;
   }
@@ -51,11 +35,10 @@ struct Wanted {
 
 // Looks in the object that holds `caller` and in its dependencies.
 void* look_up_from(const LoadedObject& caller, Wanted wanted) {
-  static std::atomic<int (*)(void*)> real_dlclose;
   void* handle = caller.path()[0] == 0 ? nullptr : open_library(caller.path(), RTLD_LAZY | RTLD_NOLOAD);
   if (handle == nullptr) return nullptr;
   void* found = wanted.in(handle);
-  next_function(real_dlclose, "dlclose")(handle);
+  CUVET_NEXT(dlclose)(handle);
   return found;
 }
 
@@ -140,32 +123,29 @@ void note_opening(uint64_t path, uint64_t flags) {
 Outcome cuvet_dlsym(uint32_t, const Frame* frame) {
   auto* handle = reinterpret_cast<void*>(frame->integers[0]);
   const auto* name = reinterpret_cast<const char*>(frame->integers[1]);
-  if (is_adapted_entry(name) && handle != RTLD_NEXT && handle != RTLD_DEFAULT)
-    return {reinterpret_cast<uint64_t>(adapted_entry(handle, name, real_dlsym()))};
-  if (is_nvtx_entry(name) && handle != RTLD_NEXT && handle != RTLD_DEFAULT)
-    return {reinterpret_cast<uint64_t>(nvtx_entry(handle, name, real_dlsym()))};
-  return answer_look_up(*frame, {name, nullptr}, reinterpret_cast<void*>(real_dlsym()));
+  const bool is_in_one_library = handle != RTLD_NEXT && handle != RTLD_DEFAULT;
+  if (is_adapted_entry(name) && is_in_one_library) return {reinterpret_cast<uint64_t>(adapted_entry(handle, name))};
+  if (is_nvtx_entry(name) && is_in_one_library) return {reinterpret_cast<uint64_t>(nvtx_entry(handle, name))};
+  return answer_look_up(*frame, {name, nullptr}, reinterpret_cast<void*>(CUVET_NEXT(dlsym)));
 }
 
 Outcome cuvet_dlvsym(uint32_t, const Frame* frame) {
   const auto text = [&](size_t index) { return reinterpret_cast<const char*>(frame->integers[index]); };
-  return answer_look_up(*frame, {text(1), text(2)}, reinterpret_cast<void*>(real_dlvsym()));
+  return answer_look_up(*frame, {text(1), text(2)}, reinterpret_cast<void*>(CUVET_NEXT(dlvsym)));
 }
 
 Outcome cuvet_dlopen(uint32_t, const Frame* frame) {
-  static std::atomic<void* (*)(const char*, int)> real;
   note_opening(frame->integers[0], frame->integers[1]);
-  return {.jump_to = reinterpret_cast<void*>(next_function(real, "dlopen"))};
+  return {.jump_to = reinterpret_cast<void*>(CUVET_NEXT(dlopen))};
 }
 
 Outcome cuvet_dlmopen(uint32_t, const Frame* frame) {
-  static std::atomic<void* (*)(Lmid_t, const char*, int)> real;
   if (static_cast<Lmid_t>(frame->integers[0]) == LM_ID_BASE) {
     note_opening(frame->integers[1], frame->integers[2]);
   } else if (settings().trace_directory != nullptr) {
     add_namespace(Lock());
   }
-  return {.jump_to = reinterpret_cast<void*>(next_function(real, "dlmopen"))};
+  return {.jump_to = reinterpret_cast<void*>(CUVET_NEXT(dlmopen))};
 }
 
 }  // namespace cuvet::interposer
@@ -173,15 +153,13 @@ Outcome cuvet_dlmopen(uint32_t, const Frame* frame) {
 // Programs find out where a library is installed by asking for the file that holds one of its functions.
 extern "C" [[gnu::visibility("default")]] int dladdr(const void* address, Dl_info* info) noexcept {
   using namespace cuvet::interposer;
-  static std::atomic<int (*)(const void*, Dl_info*)> real;
   const Hook* hook = hook_of_thunk(address);
   const bool is_start_of_stub = hook != nullptr && hook->real != nullptr && address == thunk_of(*hook);
-  return next_function(real, "dladdr")(is_start_of_stub ? hook->real : address, info);
+  return CUVET_NEXT(dladdr)(is_start_of_stub ? hook->real : address, info);
 }
 
 extern "C" [[gnu::visibility("default")]] int dlclose(void* handle) noexcept {
   using namespace cuvet::interposer;
-  static std::atomic<int (*)(void*)> real;
   const auto unloaded = [] {
     unsigned long long count = 0;
     dl_iterate_phdr([](dl_phdr_info* info, size_t,
@@ -191,7 +169,7 @@ extern "C" [[gnu::visibility("default")]] int dlclose(void* handle) noexcept {
   };
   write_blind_spots_now();
   const auto before = unloaded();
-  const int result = next_function(real, "dlclose")(handle);
+  const int result = CUVET_NEXT(dlclose)(handle);
   if (unloaded() != before) {
     unload_count.fetch_add(1);
     forget_unloaded();

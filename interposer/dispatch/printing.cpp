@@ -10,7 +10,6 @@ extern "C" [[gnu::visibility("default")]] int print_hook(FILE* file, const char*
                                                          va_list arguments) asm("vfprintf");
 
 int print_hook(FILE* file, const char* format, va_list arguments) {
-  static std::atomic<int (*)(FILE*, const char*, va_list)> real;
   if (file == stderr) note_printed(reinterpret_cast<uintptr_t>(__builtin_return_address(0)), format, arguments);
-  return next_function(real, "vfprintf")(file, format, arguments);
+  return remembered_function<&print_hook>("vfprintf")(file, format, arguments);
 }

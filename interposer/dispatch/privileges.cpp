@@ -9,34 +9,28 @@ using namespace cuvet::interposer;
 namespace {
 
 template <class... Ids>
-int change_user(std::atomic<int (*)(Ids...)>& real, const char* name, Ids... ids) {
+int change_user(int (*real)(Ids...), Ids... ids) {
   // The child of a vfork shares this state with its parent.
   if (Process* process = this_process(); process != nullptr && process->pid == getpid())
     process->file.make_room_ahead(Lock());
-  return next_function(real, name)(ids...);
+  return real(ids...);
 }
 
 }  // namespace
 
 extern "C" {
 
-[[gnu::visibility("default")]] int setuid(uid_t user) noexcept {
-  static std::atomic<int (*)(uid_t)> next;
-  return change_user(next, "setuid", user);
-}
+[[gnu::visibility("default")]] int setuid(uid_t user) noexcept { return change_user(CUVET_NEXT(setuid), user); }
 
 [[gnu::visibility("default")]] int seteuid(uid_t effective) noexcept {
-  static std::atomic<int (*)(uid_t)> next;
-  return change_user(next, "seteuid", effective);
+  return change_user(CUVET_NEXT(seteuid), effective);
 }
 
 [[gnu::visibility("default")]] int setreuid(uid_t real, uid_t effective) noexcept {
-  static std::atomic<int (*)(uid_t, uid_t)> next;
-  return change_user(next, "setreuid", real, effective);
+  return change_user(CUVET_NEXT(setreuid), real, effective);
 }
 
 [[gnu::visibility("default")]] int setresuid(uid_t real, uid_t effective, uid_t saved) noexcept {
-  static std::atomic<int (*)(uid_t, uid_t, uid_t)> next;
-  return change_user(next, "setresuid", real, effective, saved);
+  return change_user(CUVET_NEXT(setresuid), real, effective, saved);
 }
 }

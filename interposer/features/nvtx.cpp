@@ -224,10 +224,10 @@ bool is_nvtx_entry(const char* name) {
   return name != nullptr && name[0] == 'I' && std::strcmp(name, "InitializeInjectionNvtx2") == 0;
 }
 
-void* nvtx_entry(void* handle, const char* name, void* (*real_dlsym)(void*, const char*)) {
+void* nvtx_entry(void* handle, const char* name) {
   if (object_at(Lock(), reinterpret_cast<uintptr_t>(static_cast<const link_map*>(handle)->l_ld)).is_cuvet())
     return reinterpret_cast<void*>(&initialize_alone);
-  void* real = real_dlsym(handle, name);
+  void* real = CUVET_NEXT(dlsym)(handle, name);
   // Only the first other tool is wrapped. A second one was most likely opened by the first, so wrapping it would record
   // each range twice.
   void* known = nullptr;

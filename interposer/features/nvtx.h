@@ -7,6 +7,6 @@ namespace cuvet::interposer {
 bool is_nvtx_entry(const char* name);
 
 // What dlsym is to return for that name in the library `handle`.
-void* nvtx_entry(void* handle, const char* name, void* (*real_dlsym)(void*, const char*));
+void* nvtx_entry(void* handle, const char* name);
 
 }  // namespace cuvet::interposer

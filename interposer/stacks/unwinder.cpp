@@ -3,7 +3,6 @@
 // and the program may have closed that descriptor and opened a file of its own under the same number.
 #include "interposer/stacks/unwinder.h"
 
-#include <dlfcn.h>
 #include <libunwind.h>
 #include <unistd.h>
 

@@ -242,9 +242,6 @@ void* next_symbol(const char* name) {
   return before_cuvet;
 }
 
-void* open_library(const char* path, int flags) {
-  static std::atomic<void* (*)(const char*, int)> real;
-  return next_function(real, "dlopen")(path, flags);
-}
+void* open_library(const char* path, int flags) { return CUVET_NEXT(dlopen)(path, flags); }
 
 }  // namespace cuvet::interposer

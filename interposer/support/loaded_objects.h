@@ -2,6 +2,7 @@
 // keeps dlerror() as it is, and does not wait for a constructor that another thread is running.
 #pragma once
 
+#include <dlfcn.h>
 #include <link.h>
 
 #include <atomic>
@@ -108,12 +109,15 @@ void* first_symbol(const char* name);
 // The C library function that the program would use if libcuvet.so did not export this name.
 void* next_symbol(const char* name);
 
-template <class Function>
-Function* next_function(std::atomic<Function*>& cache, const char* name) {
-  Function* function = cache.load(std::memory_order_relaxed);
-  if (function == nullptr) cache.store(function = reinterpret_cast<Function*>(next_symbol(name)));
-  return function;
+// Looks the function up at its first use, and remembers it. `kDeclared` gives it a type and a place of its own.
+template <auto kDeclared, void* (*kFind)(const char*) = next_symbol>
+decltype(kDeclared) remembered_function(const char* name) {
+  static constinit std::atomic<void*> known;
+  void* function = known.load(std::memory_order_relaxed);
+  if (function == nullptr) known.store(function = kFind(name));
+  return reinterpret_cast<decltype(kDeclared)>(function);
 }
+#define CUVET_NEXT(name) cuvet::interposer::remembered_function<&::name>(#name)
 
 // dlopen, without passing through our own hook.
 void* open_library(const char* path, int flags);

@@ -1,4 +1,4 @@
-// The one lock of libcuvet_watch.so, and its way to the C library's functions.
+// The one lock of libcuvet_watch.so.
 #pragma once
 
 #include <sched.h>
@@ -42,13 +42,5 @@ class Exclusive {
   KeepErrno keep_;
   uint64_t mask_;
 };
-
-// The function that the program would have called in place of our `kHook`.
-template <auto kHook>
-decltype(kHook) real_function(const char* name) {
-  static std::atomic<void*> real;
-  return reinterpret_cast<decltype(kHook)>(next_function(real, name));
-}
-#define CUVET_REAL(name) real_function<&::name>(#name)
 
 }  // namespace cuvet::interposer

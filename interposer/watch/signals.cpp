@@ -38,7 +38,7 @@ void hand_on(siginfo_t* info, ucontext_t* where) {
       const bool was_sent = info->si_code <= 0;
       if (was_sent && action.sa_handler == SIG_IGN) return;
       // A fault happens again when this handler returns, and then ends the process.
-      CUVET_REAL(sigaction)(SIGSEGV, &action, nullptr);
+      CUVET_NEXT(sigaction)(SIGSEGV, &action, nullptr);
       if (was_sent) raise(SIGSEGV);
       return;
     }
@@ -63,7 +63,7 @@ void install(const Exclusive&) {
   ours.sa_sigaction = on_fault;
   ours.sa_flags = SA_SIGINFO | (programs_action.sa_flags & (SA_ONSTACK | SA_RESTART));
   sigfillset(&ours.sa_mask);
-  CUVET_REAL(sigaction)(SIGSEGV, &ours, nullptr);
+  CUVET_NEXT(sigaction)(SIGSEGV, &ours, nullptr);
 }
 
 int exchange_action(const Action* wanted, Action* old) {
@@ -74,7 +74,7 @@ int exchange_action(const Action* wanted, Action* old) {
     before = programs_action;
     if (wanted != nullptr) programs_action = copy, install(lock);
   } else {
-    result = CUVET_REAL(sigaction)(SIGSEGV, wanted != nullptr ? &copy : nullptr, &before);
+    result = CUVET_NEXT(sigaction)(SIGSEGV, wanted != nullptr ? &copy : nullptr, &before);
   }
   if (old != nullptr && result == 0) *old = before;
   return result;
@@ -115,7 +115,7 @@ int with_mask(const sigset_t* set, Wait wait) {
 
 bool take_faults(const Exclusive& lock) {
   Action present{};
-  if (CUVET_REAL(sigaction)(SIGSEGV, nullptr, &present) != 0) return false;
+  if (CUVET_NEXT(sigaction)(SIGSEGV, nullptr, &present) != 0) return false;
   if (present.sa_sigaction == on_fault) return true;
   if (installed_in != 0) return false;
   installed_in = getpid();
@@ -126,8 +126,8 @@ bool take_faults(const Exclusive& lock) {
 
 void give_faults_back(const Exclusive&) {
   Action present{};
-  if (CUVET_REAL(sigaction)(SIGSEGV, nullptr, &present) == 0 && present.sa_sigaction == on_fault)
-    CUVET_REAL(sigaction)(SIGSEGV, &programs_action, nullptr);
+  if (CUVET_NEXT(sigaction)(SIGSEGV, nullptr, &present) == 0 && present.sa_sigaction == on_fault)
+    CUVET_NEXT(sigaction)(SIGSEGV, &programs_action, nullptr);
   installed_in = 0;
 }
 
@@ -140,40 +140,40 @@ extern "C" {
 
 int sigaction(int number, const Action* wanted, Action* old) noexcept {
   if (number == SIGSEGV) return exchange_action(wanted, old);
-  if (wanted == nullptr) return CUVET_REAL(sigaction)(number, wanted, old);
+  if (wanted == nullptr) return CUVET_NEXT(sigaction)(number, wanted, old);
   Action without = *wanted;
   sigdelset(&without.sa_mask, SIGSEGV);
-  return CUVET_REAL(sigaction)(number, &without, old);
+  return CUVET_NEXT(sigaction)(number, &without, old);
 }
 
 sighandler_t signal(int number, sighandler_t handler) noexcept {
-  return number == SIGSEGV ? exchange_handler(handler, SA_RESTART) : CUVET_REAL(signal)(number, handler);
+  return number == SIGSEGV ? exchange_handler(handler, SA_RESTART) : CUVET_NEXT(signal)(number, handler);
 }
 
 // What signal() becomes in a program that is compiled as strict ISO C.
 sighandler_t __sysv_signal(int number, sighandler_t handler) noexcept {
   return number == SIGSEGV ? exchange_handler(handler, SA_RESETHAND | SA_NODEFER)
-                           : CUVET_REAL(__sysv_signal)(number, handler);
+                           : CUVET_NEXT(__sysv_signal)(number, handler);
 }
 
 int sigprocmask(int how, const sigset_t* set, sigset_t* old) noexcept {
-  return change_mask(CUVET_REAL(sigprocmask), how, set, old);
+  return change_mask(CUVET_NEXT(sigprocmask), how, set, old);
 }
 
 int pthread_sigmask(int how, const sigset_t* set, sigset_t* old) noexcept {
-  return change_mask(CUVET_REAL(pthread_sigmask), how, set, old);
+  return change_mask(CUVET_NEXT(pthread_sigmask), how, set, old);
 }
 
-int sigsuspend(const sigset_t* set) { return with_mask(set, CUVET_REAL(sigsuspend)); }
+int sigsuspend(const sigset_t* set) { return with_mask(set, CUVET_NEXT(sigsuspend)); }
 
 int pselect(int count, fd_set* readers, fd_set* writers, fd_set* others, const timespec* limit, const sigset_t* set) {
   return with_mask(
-      set, [&](const sigset_t* mask) { return CUVET_REAL(pselect)(count, readers, writers, others, limit, mask); });
+      set, [&](const sigset_t* mask) { return CUVET_NEXT(pselect)(count, readers, writers, others, limit, mask); });
 }
 
 int epoll_pwait(int descriptor, epoll_event* events, int most, int limit, const sigset_t* set) {
   return with_mask(
-      set, [&](const sigset_t* mask) { return CUVET_REAL(epoll_pwait)(descriptor, events, most, limit, mask); });
+      set, [&](const sigset_t* mask) { return CUVET_NEXT(epoll_pwait)(descriptor, events, most, limit, mask); });
 }
 }
 #pragma GCC visibility pop

@@ -67,15 +67,15 @@ using namespace cuvet::interposer;
 // In each hook the buffer is `data`, and its length `size`, or `count` items of that size.
 #define CUVET_BYTES(name, fills, parameters, arguments)                                   \
   ssize_t name parameters {                                                               \
-    return with_buffer(data, size, 1, fills, [&] { return CUVET_REAL(name) arguments; }); \
+    return with_buffer(data, size, 1, fills, [&] { return CUVET_NEXT(name) arguments; }); \
   }
 #define CUVET_ITEMS(name, fills, parameters, arguments)                                       \
   size_t name parameters {                                                                    \
-    return with_buffer(data, count, size, fills, [&] { return CUVET_REAL(name) arguments; }); \
+    return with_buffer(data, count, size, fills, [&] { return CUVET_NEXT(name) arguments; }); \
   }
 #define CUVET_PARTS(name, fills, parameters, arguments)                                                     \
   ssize_t name parameters {                                                                                 \
-    return with_parts(data, static_cast<size_t>(count), fills, [&] { return CUVET_REAL(name) arguments; }); \
+    return with_parts(data, static_cast<size_t>(count), fills, [&] { return CUVET_NEXT(name) arguments; }); \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 #undef fread_unlocked
@@ -124,11 +124,11 @@ CUVET_ITEMS(__fread_chk, kFills, (void* data, size_t room, size_t size, size_t c
 // clang-format on
 
 ssize_t recvmsg(int file, msghdr* message, int flags) {
-  return with_message(message, kFills, [&] { return CUVET_REAL(recvmsg)(file, message, flags); });
+  return with_message(message, kFills, [&] { return CUVET_NEXT(recvmsg)(file, message, flags); });
 }
 
 ssize_t sendmsg(int file, const msghdr* message, int flags) {
-  return with_message(message, kDrains, [&] { return CUVET_REAL(sendmsg)(file, message, flags); });
+  return with_message(message, kDrains, [&] { return CUVET_NEXT(sendmsg)(file, message, flags); });
 }
 }
 #pragma GCC visibility pop

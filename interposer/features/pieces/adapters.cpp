@@ -24,15 +24,15 @@ bool is_adapted_entry(const char* name) {
   return false;
 }
 
-void* adapted_entry(void* handle, const char* name, void* (*real_dlsym)(void*, const char*)) {
+void* adapted_entry(void* handle, const char* name) {
   const Unsanitized unsanitized;
   const auto* library = static_cast<const link_map*>(handle);
   // Markers that go to another NVTX tool are left to it.
   if (std::strcmp(name, kNvtxExtensionEntry) == 0) {
     const bool is_ours = object_at(Lock(), reinterpret_cast<uintptr_t>(library->l_ld)).is_cuvet();
-    return is_ours ? nvtx_memory_entry() : real_dlsym(handle, name);
+    return is_ours ? nvtx_memory_entry() : CUVET_NEXT(dlsym)(handle, name);
   }
-  void* real = real_dlsym(handle, name);
+  void* real = CUVET_NEXT(dlsym)(handle, name);
   if (real == nullptr) return nullptr;
   if (std::strstr(library->l_name, "/torch/_C.") != nullptr) return pytorch_entry(real);
   return std::strstr(library->l_name, "/cupy/cuda/memory_hook.") != nullptr ? cupy_entry(real) : real;

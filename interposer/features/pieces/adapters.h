@@ -6,7 +6,7 @@ namespace cuvet::interposer {
 bool is_adapted_entry(const char* name);
 
 // What dlsym is to return for that name in the library `handle`.
-void* adapted_entry(void* handle, const char* name, void* (*real_dlsym)(void*, const char*));
+void* adapted_entry(void* handle, const char* name);
 
 // Each returns the function that the program is to call in place of `real`.
 void* pytorch_entry(void* real);
