@@ -23,8 +23,7 @@ Vector<const Driver*> drivers;
 std::atomic<bool> has_drivers;
 
 bool describes(const Driver& driver, const LoadedObject& object) {
-  return driver.base == object.base() &&
-         reinterpret_cast<void*>(driver.get_current) == object.symbol("cuCtxGetCurrent");
+  return driver.object == object && reinterpret_cast<void*>(driver.get_current) == object.symbol("cuCtxGetCurrent");
 }
 
 // The driver behind `real`. That is the library that holds it, unless `real` is in another tool's shim.

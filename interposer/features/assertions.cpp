@@ -18,10 +18,8 @@ size_t printed_size;
 }  // namespace
 
 void listen_for_assertions(const Driver& driver) {
-  const auto inside = reinterpret_cast<uintptr_t>(driver.get_current);
-  const LoadedObject object = object_at(Lock(), inside);
-  if (const auto* segment = object.segment_of(inside)) {
-    driver_code_begin = object.base() + segment->p_vaddr;
+  if (const auto* segment = driver.object.segment_of(reinterpret_cast<uintptr_t>(driver.get_current))) {
+    driver_code_begin = driver.object.base() + segment->p_vaddr;
     driver_code_end = driver_code_begin + segment->p_memsz;
   }
 }

@@ -9,7 +9,7 @@ bool is_per_thread(uint64_t stream) { return stream == reinterpret_cast<uint64_t
 
 bool is_not_capturing(const Driver& driver, uint64_t stream) {
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
-  return driver.capture_status != nullptr && driver.capture_status(stream, &status) == CUDA_SUCCESS &&
+  return CUVET_DRIVER(driver, cuStreamIsCapturing)(reinterpret_cast<CUstream>(stream), &status) == CUDA_SUCCESS &&
          status == CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
@@ -49,8 +49,9 @@ void Captures::before(Call& call) {
   Capture capture{stream_of(call), call.thread.context, 0, call.thread.serial};
   // A stream's context need not be the current one. Asking about a handle that may be dead could crash.
   const bool may_ask = !is_per_thread(capture.stream) && process.driver.is_live_stream(capture.stream);
-  if (may_ask && driver->stream_contexts != nullptr)
-    driver->stream_contexts(capture.stream, &capture.context, &capture.green_context);
+  using GetContexts = CUresult(uint64_t, uint64_t*, uint64_t*);
+  if (may_ask)
+    driver->object.function<GetContexts>("cuStreamGetCtx_v2")(capture.stream, &capture.context, &capture.green_context);
   const Lock lock;
   open_.push(capture);
   if (open_.failed()) process.file.stop_for_lack_of_memory(lock);

@@ -28,15 +28,15 @@ void on_driver_log(void*, int, char* message, size_t length) {
 void remark_compiler_log(Call& call) {
   const bool is_nvrtc = call.function.library == trace::Library::kNvrtc;
   const LoadedObject library = object_at(Lock(), reinterpret_cast<uintptr_t>(call.hook.real));
-  void* get_size = library.symbol(is_nvrtc ? "nvrtcGetProgramLogSize" : "nvJitLinkGetErrorLogSize");
-  void* get_log = library.symbol(is_nvrtc ? "nvrtcGetProgramLog" : "nvJitLinkGetErrorLog");
+  const auto get_size =
+      library.function<int(uint64_t, size_t*)>(is_nvrtc ? "nvrtcGetProgramLogSize" : "nvJitLinkGetErrorLogSize");
+  const auto get_log = library.function<int(uint64_t, char*)>(is_nvrtc ? "nvrtcGetProgramLog" : "nvJitLinkGetErrorLog");
   const uint64_t handle = call.value(Role::kTarget);
   size_t size = 0;
-  if (get_size == nullptr || get_log == nullptr || handle == 0) return;
-  if (reinterpret_cast<int (*)(uint64_t, size_t*)>(get_size)(handle, &size) != 0 || size > trace::kMaxTextSize) return;
+  if (handle == 0 || get_size(handle, &size) != 0 || size > trace::kMaxTextSize) return;
   char* log = map_zeroed<char>(size + 1);
   if (log == nullptr) return;
-  if (reinterpret_cast<int (*)(uint64_t, char*)>(get_log)(handle, log) == 0 && log[0] != 0) {
+  if (get_log(handle, log) == 0 && log[0] != 0) {
     call.thread.remark(RemarkKind::kCompilerLog, call.thread.string_id(log));
   }
   munmap(log, size + 1);
@@ -71,7 +71,7 @@ void DriverState::write_context(Call& call, CUcontext context, uint32_t epoch) {
   thread.context = reinterpret_cast<uint64_t>(context);
   thread.context_epoch = epoch;
   CUdevice device = -1;
-  if (context == nullptr || driver->get_device == nullptr || driver->get_device(&device) != CUDA_SUCCESS) device = -1;
+  if (context == nullptr || driver->get_device(&device) != CUDA_SUCCESS) device = -1;
   thread.lane.append(trace::RecordKind::kContext, thread.payload.start().number(thread.context).number(zigzag(device)));
 }
 
@@ -132,8 +132,7 @@ void DriverState::after_primary_context(Call& call) {
     // The driver is asked whether the context is still active. Counting retains and releases would go wrong, because
     // the runtime also retains through a private interface.
     unsigned flags = 0;
-    const auto get_state = call.hook.driver->primary_state;
-    if (get_state == nullptr || get_state(device, &flags, &active) != CUDA_SUCCESS) return;
+    if (call.hook.driver->primary_state(device, &flags, &active) != CUDA_SUCCESS) return;
     call.thread.remark(RemarkKind::kContextEnded, active == 0 ? 1 : 0);
   }
   if (active == 0) context_ended(call, primary.exchange(0));
@@ -155,26 +154,25 @@ void DriverState::describe_driver(Call& call) {
   const Driver& driver = *call.hook.driver;
   listen_for_assertions(driver);
   void* log_handle = nullptr;
-  if (driver.register_log != nullptr) driver.register_log(on_driver_log, nullptr, &log_handle);
+  using RegisterLog = CUresult(decltype(&on_driver_log), void*, void**);
+  driver.object.function<RegisterLog>("cuLogsRegisterCallback")(on_driver_log, nullptr, &log_handle);
   int version = 0;
-  if (driver.version != nullptr && driver.version(&version) == CUDA_SUCCESS) {
+  if (CUVET_DRIVER(driver, cuDriverGetVersion)(&version) == CUDA_SUCCESS) {
     process.definitions.property(Lock(), "driver_version", (ShortText() << static_cast<uint64_t>(version)).view());
   }
   int count = 0;
-  if (driver.device_count == nullptr || driver.device_count(&count) != CUDA_SUCCESS) return;
+  if (driver.device_count(&count) != CUDA_SUCCESS) return;
   for (int device = 0; device < count; ++device) {
     char name[256] = {};
     CUuuid uuid{};
     int reaches_pageable = 0;
     int major = 0;
     int minor = 0;
-    if (driver.device_name != nullptr) driver.device_name(name, sizeof name - 1, device);
-    if (driver.device_uuid != nullptr) driver.device_uuid(&uuid, device);
-    if (driver.device_attribute != nullptr) {
-      driver.device_attribute(&reaches_pageable, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, device);
-      driver.device_attribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
-      driver.device_attribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
-    }
+    driver.device_name(name, sizeof name - 1, device);
+    driver.device_uuid(&uuid, device);
+    driver.device_attribute(&reaches_pageable, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, device);
+    driver.device_attribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
+    driver.device_attribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
     const Lock lock;
     Payload& payload = process.definitions.payload(lock).number(static_cast<uint64_t>(device)).text(name);
     payload.bytes(&uuid, sizeof uuid).number(reaches_pageable != 0 ? 1 : 0);
@@ -185,10 +183,9 @@ void DriverState::describe_driver(Call& call) {
 
 // Implements --sync-launches. It pauses during a capture, since a wait on any stream could break that capture.
 void DriverState::wait_for_launch(Call& call) {
-  const Driver& driver = *call.hook.driver;
-  if (!call.thread.process().syncs_launches || call.thread.process().captures.any() || driver.synchronize == nullptr)
-    return;
-  call.thread.remark(RemarkKind::kSyncResult, static_cast<uint64_t>(driver.synchronize(stream_of(call))));
+  if (!call.thread.process().syncs_launches || call.thread.process().captures.any()) return;
+  const auto synchronize = CUVET_DRIVER(*call.hook.driver, cuStreamSynchronize);
+  call.thread.remark(RemarkKind::kSyncResult, synchronize(reinterpret_cast<CUstream>(stream_of(call))));
 }
 
 }  // namespace cuvet::interposer

@@ -5,15 +5,6 @@
 namespace cuvet::interposer {
 namespace {
 
-// This call, unlike cuPointerGetAttribute, succeeds for an address that the driver does not know, and so logs nothing.
-bool is_known_to_driver(const Driver* driver, uint64_t address) {
-  const CUpointer_attribute wanted = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
-  unsigned type = 0;
-  void* value = &type;
-  return driver != nullptr && driver->pointer_attributes != nullptr &&
-         driver->pointer_attributes(1, &wanted, &value, address) == CUDA_SUCCESS && type != 0;
-}
-
 // The kernel names shared memory after /dev/zero, and /dev/shm holds ordinary files.
 bool is_device_file(std::string_view path) {
   return path.starts_with("/dev/") && !path.starts_with("/dev/zero") && !path.starts_with("/dev/shm/") &&
@@ -28,7 +19,7 @@ bool is_host_memory(const Driver* driver, uint64_t address) {
   if (!is_mapped) return false;
   if ((residence & 1) != 0) return true;
   // Nearly all that is mapped and not resident is live device memory, which the driver rules out fastest.
-  if (is_known_to_driver(driver, address)) return false;
+  if (driver != nullptr && driver->knows_address(address)) return false;
   // The driver holds the addresses of freed device memory with mappings that allow no access, or of its own files.
   const Lock lock;
   const Mapping mapping = mapping_at(lock, address);

@@ -92,11 +92,11 @@ uint32_t store(Call& call, const Image& image, uint32_t ptx) {
 // asks.
 uint32_t ptx_of_program(Call& call) {
   const LoadedObject nvrtc = object_at(Lock(), reinterpret_cast<uintptr_t>(call.hook.real));
-  auto* get_size = reinterpret_cast<int (*)(uint64_t, size_t*)>(nvrtc.symbol("nvrtcGetPTXSize"));
-  auto* get_ptx = reinterpret_cast<int (*)(uint64_t, void*)>(nvrtc.symbol("nvrtcGetPTX"));
+  const auto get_size = nvrtc.function<int(uint64_t, size_t*)>("nvrtcGetPTXSize");
+  const auto get_ptx = nvrtc.function<int(uint64_t, void*)>("nvrtcGetPTX");
   const uint64_t program = call.value(trace::Role::kTarget);
   size_t size = 0;
-  if (get_size == nullptr || get_ptx == nullptr || get_size(program, &size) != 0 || size <= 1) return 0;
+  if (get_size(program, &size) != 0 || size <= 1) return 0;
   void* text = map_pages(size);
   if (text == nullptr) return 0;
   const uint32_t id =

@@ -28,6 +28,13 @@ KernelLayout cached_layout(Call& call, uint64_t handle) {
   return layout;
 }
 
+const char* name_of(const Driver& driver, uint64_t handle, bool is_kernel) {
+  const auto get_name =
+      driver.object.function<CUresult(const char**, uint64_t)>(is_kernel ? "cuKernelGetName" : "cuFuncGetName");
+  const char* name = nullptr;
+  return get_name(&name, handle) == CUDA_SUCCESS ? name : nullptr;
+}
+
 // These two return false if the arguments cannot be read.
 bool gather_parameters(Call& call, const KernelLayout& layout, uintptr_t pointers) {
   uint8_t* bytes = layout.count == 0 ? nullptr : call.thread.kernels.arguments.start(layout.size);
@@ -189,12 +196,8 @@ const KernelLayout::Parameter* KernelTable::keep(const Lock&, std::span<const Ke
 
 // cuFFT gets its kernels through the driver's private interface.
 KernelTable::Entry KernelTable::adopt(Call& call, uint64_t handle) {
-  const auto name_from = [&](auto get_name) {
-    const char* name = nullptr;
-    return get_name != nullptr && get_name(&name, handle) == CUDA_SUCCESS ? name : nullptr;
-  };
-  const char* of_function = name_from(call.hook.driver->function_name);
-  const char* name = of_function != nullptr ? of_function : name_from(call.hook.driver->kernel_name);
+  const char* of_function = name_of(*call.hook.driver, handle, false);
+  const char* name = of_function != nullptr ? of_function : name_of(*call.hook.driver, handle, true);
   if (name == nullptr) return {};
   const Entry entry{of_function != nullptr ? Kind::kFunction : Kind::kKernel, 0, call.thread.string_id(name),
                     kUnseenOwner};
@@ -212,16 +215,14 @@ KernelLayout KernelTable::layout_of(Call& call, uint64_t handle) {
   if (entry.layout.id != 0) return entry.layout;
 
   const bool is_kernel = entry.kind == Kind::kKernel;
-  const auto get_name = is_kernel ? driver->kernel_name : driver->function_name;
-  const char* name = nullptr;
-  if (entry.name == 0 && get_name != nullptr && get_name(&name, handle) == CUDA_SUCCESS && name != nullptr) {
+  if (const char* name = entry.name == 0 ? name_of(*driver, handle, is_kernel) : nullptr)
     entry.name = call.thread.string_id(name);
-  }
-  const auto get_parameter = is_kernel ? driver->kernel_parameter : driver->function_parameter;
+  const auto get_parameter = driver->object.function<CUresult(uint64_t, size_t, size_t*, size_t*)>(
+      is_kernel ? "cuKernelGetParamInfo" : "cuFuncGetParamInfo");
   Vector<KernelLayout::Parameter>& parameters = call.thread.kernels.parameters;
   parameters.clear();
   KernelLayout layout{};
-  CUresult result = get_parameter == nullptr ? CUDA_ERROR_NOT_SUPPORTED : CUDA_SUCCESS;
+  CUresult result = CUDA_SUCCESS;
   for (size_t i = 0, offset = 0, size = 0; result == CUDA_SUCCESS && i < kMaxKernelParameters; ++i) {
     result = get_parameter(handle, i, &offset, &size);
     if (result != CUDA_SUCCESS || offset + size > kMaxArgumentBytes) break;

@@ -22,13 +22,13 @@ void* exported_function(const char* symbol) {
 }
 
 void show_parts(interposer::Driver& driver) {
-  driver.get_device = current_part;
-  driver.primary_state = primary_state;
-  driver.device_count = count_parts;
-  driver.device_name = name_of_part;
-  driver.device_uuid = uuid_of_part;
-  driver.device_attribute =
-      reinterpret_cast<decltype(driver.device_attribute)>(const_cast<void*>(driver_function("cuDeviceGetAttribute")));
+  driver.get_device = {current_part};
+  driver.primary_state = {primary_state};
+  driver.device_count = {count_parts};
+  driver.device_name = {name_of_part};
+  driver.device_uuid = {uuid_of_part};
+  driver.device_attribute = {
+      reinterpret_cast<decltype(&cuDeviceGetAttribute)>(const_cast<void*>(driver_function("cuDeviceGetAttribute")))};
 }
 
 }  // namespace

@@ -9,9 +9,6 @@
 #include "interposer/support/settings.h"
 #include "interposer/support/text.h"
 
-#define CUVET_QUOTE(name) #name
-#define CUVET_SYMBOL_OF(macro) CUVET_QUOTE(macro)
-
 namespace cuvet::interposer {
 namespace {
 

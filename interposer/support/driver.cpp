@@ -5,28 +5,23 @@
 namespace cuvet::interposer {
 
 Driver functions_of_driver(const LoadedObject& object) {
-  Driver driver{object.base()};
-  const auto find = [&]<class Function>(Function*& pointer, const char* name) {
-    pointer = reinterpret_cast<Function*>(object.symbol(name));
-  };
-  find(driver.get_current, "cuCtxGetCurrent");
-  find(driver.get_device, "cuCtxGetDevice");
-  find(driver.primary_state, "cuDevicePrimaryCtxGetState");
-  find(driver.version, "cuDriverGetVersion");
-  find(driver.device_count, "cuDeviceGetCount");
-  find(driver.device_name, "cuDeviceGetName");
-  find(driver.device_uuid, "cuDeviceGetUuid_v2");
-  find(driver.device_attribute, "cuDeviceGetAttribute");
-  find(driver.function_name, "cuFuncGetName");
-  find(driver.kernel_name, "cuKernelGetName");
-  find(driver.function_parameter, "cuFuncGetParamInfo");
-  find(driver.kernel_parameter, "cuKernelGetParamInfo");
-  find(driver.synchronize, "cuStreamSynchronize");
-  find(driver.stream_contexts, "cuStreamGetCtx_v2");
-  find(driver.capture_status, "cuStreamIsCapturing");
-  find(driver.pointer_attributes, "cuPointerGetAttributes");
-  find(driver.register_log, "cuLogsRegisterCallback");
+  Driver driver{object};
+  driver.get_current = CUVET_DRIVER(driver, cuCtxGetCurrent).function;
+  driver.get_device = CUVET_DRIVER(driver, cuCtxGetDevice);
+  driver.primary_state = CUVET_DRIVER(driver, cuDevicePrimaryCtxGetState);
+  driver.device_count = CUVET_DRIVER(driver, cuDeviceGetCount);
+  driver.device_name = CUVET_DRIVER(driver, cuDeviceGetName);
+  driver.device_uuid = CUVET_DRIVER(driver, cuDeviceGetUuid_v2);
+  driver.device_attribute = CUVET_DRIVER(driver, cuDeviceGetAttribute);
   return driver;
+}
+
+// This call, unlike cuPointerGetAttribute, succeeds for an address that the driver does not know, and so logs nothing.
+bool Driver::knows_address(uint64_t address) const {
+  CUpointer_attribute wanted = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+  unsigned type = 0;
+  void* value = &type;
+  return CUVET_DRIVER(*this, cuPointerGetAttributes)(1, &wanted, &value, address) == CUDA_SUCCESS && type != 0;
 }
 
 const trace::ExportSpec* find_export(const char* symbol) {

@@ -8,26 +8,22 @@
 
 namespace cuvet::interposer {
 
-// The driver functions that the recorder calls for itself. Each is null if the driver lacks it.
+// A function of the driver, looked up on the spot and typed as in cuda.h. The call is not recorded.
+#define CUVET_DRIVER(driver, name) (driver).object.function<decltype(name)>(CUVET_SYMBOL_OF(name))
+
 struct Driver {
-  uintptr_t base;
-  CUresult (*get_current)(CUcontext*);
-  CUresult (*get_device)(CUdevice*);
-  CUresult (*primary_state)(CUdevice, unsigned*, int*);
-  CUresult (*version)(int*);
-  CUresult (*device_count)(int*);
-  CUresult (*device_name)(char*, int, CUdevice);
-  CUresult (*device_uuid)(CUuuid*, CUdevice);
-  CUresult (*device_attribute)(int*, CUdevice_attribute, CUdevice);
-  CUresult (*function_name)(const char**, uint64_t);
-  CUresult (*kernel_name)(const char**, uint64_t);
-  CUresult (*function_parameter)(uint64_t, size_t, size_t*, size_t*);
-  CUresult (*kernel_parameter)(uint64_t, size_t, size_t*, size_t*);
-  CUresult (*synchronize)(uint64_t);
-  CUresult (*stream_contexts)(uint64_t, uint64_t*, uint64_t*);
-  CUresult (*capture_status)(uint64_t, CUstreamCaptureStatus*);
-  CUresult (*pointer_attributes)(unsigned, const CUpointer_attribute*, void**, uint64_t);
-  CUresult (*register_log)(void (*)(void*, int, char*, size_t), void*, void**);
+  LoadedObject object;
+  CUresult (*get_current)(CUcontext*);  // kept, since every recorded call needs it
+  // The library of --split-gpu replaces these with its own.
+  OptionalFunction<decltype(cuCtxGetDevice)> get_device;
+  OptionalFunction<decltype(cuDevicePrimaryCtxGetState)> primary_state;
+  OptionalFunction<decltype(cuDeviceGetCount)> device_count;
+  OptionalFunction<decltype(cuDeviceGetName)> device_name;
+  OptionalFunction<decltype(cuDeviceGetUuid_v2)> device_uuid;
+  OptionalFunction<decltype(cuDeviceGetAttribute)> device_attribute;
+
+  // Whether the address lies in memory that the driver has allocated or registered.
+  [[nodiscard]] bool knows_address(uint64_t address) const;
 };
 
 Driver functions_of_driver(const LoadedObject& object);

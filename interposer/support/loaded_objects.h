@@ -22,6 +22,19 @@ struct Import {
   bool may_be_lazy;  // until its first call, the slot may point into the object itself
 };
 
+// A function of a CUDA library, which may lack it. The call then fails with CUDA_ERROR_NOT_SUPPORTED.
+template <class Function>
+struct OptionalFunction;
+template <class Status, class... Parameters>
+struct OptionalFunction<Status(Parameters...)> {
+  static constexpr int kNotSupported = 801;
+  Status (*function)(Parameters...);
+
+  Status operator()(Parameters... arguments) const {
+    return function != nullptr ? function(arguments...) : static_cast<Status>(kNotSupported);
+  }
+};
+
 class LoadedObject {
  public:
   LoadedObject() = default;
@@ -45,6 +58,10 @@ class LoadedObject {
 
   // The object's own definition. With no `version`, the default one.
   [[nodiscard]] void* symbol(const char* name, const char* version = nullptr) const;
+  template <class Function>
+  [[nodiscard]] OptionalFunction<Function> function(const char* name) const {
+    return {reinterpret_cast<Function*>(symbol(name))};
+  }
 
   // The name of the `index`th symbol that the object imports; null past the last.
   [[nodiscard]] const char* import(size_t index) const;
@@ -118,6 +135,10 @@ decltype(kDeclared) remembered_function(const char* name) {
   return reinterpret_cast<decltype(kDeclared)>(function);
 }
 #define CUVET_NEXT(name) cuvet::interposer::remembered_function<&::name>(#name)
+
+// The name that a header's macros turn `name` into, as a string.
+#define CUVET_SYMBOL_OF(name) CUVET_QUOTE(name)
+#define CUVET_QUOTE(name) #name
 
 // dlopen, without passing through our own hook.
 void* open_library(const char* path, int flags);

@@ -41,18 +41,12 @@ Input input_of(Call& call) {
 }
 
 void link_into_log(const Driver& driver, std::span<const Input> inputs, char* log) {
-  const LoadedObject object = object_at(reinterpret_cast<uintptr_t>(driver.get_current));
-  auto* create = reinterpret_cast<decltype(&cuLinkCreate)>(object.symbol("cuLinkCreate_v2"));
-  auto* add_data = reinterpret_cast<decltype(&cuLinkAddData)>(object.symbol("cuLinkAddData_v2"));
-  auto* add_file = reinterpret_cast<decltype(&cuLinkAddFile)>(object.symbol("cuLinkAddFile_v2"));
-  auto* complete = reinterpret_cast<decltype(&cuLinkComplete)>(object.symbol("cuLinkComplete"));
-  auto* destroy = reinterpret_cast<decltype(&cuLinkDestroy)>(object.symbol("cuLinkDestroy"));
-  if (create == nullptr || add_data == nullptr || add_file == nullptr || complete == nullptr || destroy == nullptr)
-    return;
+  const auto add_data = CUVET_DRIVER(driver, cuLinkAddData);
+  const auto add_file = CUVET_DRIVER(driver, cuLinkAddFile);
   CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
   void* values[] = {log, reinterpret_cast<void*>(kLogSize - 1)};
   CUlinkState state = nullptr;
-  if (create(std::size(options), options, values, &state) != CUDA_SUCCESS) return;
+  if (CUVET_DRIVER(driver, cuLinkCreate)(std::size(options), options, values, &state) != CUDA_SUCCESS) return;
   const auto add = [&](const Input& input) {
     return CUDA_SUCCESS == (input.is_path ? add_file(state, input.type, input.bytes, 0, nullptr, nullptr)
                                           : add_data(state, input.type, const_cast<char*>(input.bytes), input.size,
@@ -60,8 +54,8 @@ void link_into_log(const Driver& driver, std::span<const Input> inputs, char* lo
   };
   void* image = nullptr;
   size_t size = 0;
-  if (std::ranges::all_of(inputs, add)) complete(state, &image, &size);
-  destroy(state);
+  if (std::ranges::all_of(inputs, add)) CUVET_DRIVER(driver, cuLinkComplete)(state, &image, &size);
+  CUVET_DRIVER(driver, cuLinkDestroy)(state);
 }
 
 void keep_jit_input(Call& call) {

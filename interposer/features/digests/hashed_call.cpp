@@ -25,9 +25,7 @@ constinit struct {
   pthread_mutex_t turn;
   // A forked child finds its parent's process here, and hashes nothing. It cannot use CUDA anyway.
   std::atomic<const Process*> owner;
-  HashDriver driver;
-  bool has_driver;
-  Table<Hasher> hashers;  // by context id
+  Table<Hasher> hashers;  // by driver and context id
   // An event behind work that a wait gave up on. Nothing is hashed until that work is done.
   CUevent unfinished;
   unsigned timeouts;
@@ -85,11 +83,8 @@ void for_each_pointer(Call& call, Use use) {
 }
 
 void remember_graph_pointers(Call& call) {
-  const HashDriver& driver = state.driver;
   for_each_pointer(call, [&](size_t, uint64_t word) {
-    unsigned type = 0;
-    if (state.is_graph_pointer.find(word) == nullptr &&
-        driver.attribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, word) == CUDA_SUCCESS &&
+    if (state.is_graph_pointer.find(word) == nullptr && call.hook.driver->knows_address(word) &&
         state.is_graph_pointer.set(word, true))
       state.graph_pointers.push(word);
   });
@@ -143,23 +138,23 @@ HashedCall::HashedCall(Call& call) : call_(call) {
   if (call.hook.driver == nullptr || call.thread.in_call != nullptr || !needs_turn(call)) return;
   has_turn_ = take_turn(&call.thread.process());
   if (!has_turn_) return;
-  if (state.driver.basic != call.hook.driver) state.has_driver = state.driver.find(*call.hook.driver);
   const CallClass call_class = call.function.call_class;
   if (call_class == CallClass::kPrimaryContext
           ? call.function.variant != trace::Variant::kRetain
           : call_class == CallClass::kDestroy && call.type(Role::kTarget) == "CUcontext")
     state.unfinished = nullptr;
-  if (!state.has_driver) return;
 
   const bool is_capturing = call.thread.process().captures.any();
   if (call_class == CallClass::kAddNode || call_class == CallClass::kSetNode ||
       (is_capturing && call_class == CallClass::kLaunch))
     remember_graph_pointers(call);
   if (is_capturing || (!is_launch(call) && !is_transfer(call))) return;
-  if (state.unfinished != nullptr && state.driver.query_event(state.unfinished) == CUDA_ERROR_NOT_READY) return;
+  if (state.unfinished != nullptr &&
+      CUVET_DRIVER(*call_.hook.driver, cuEventQuery)(state.unfinished) == CUDA_ERROR_NOT_READY)
+    return;
   state.unfinished = nullptr;
   may_wait_ = true;
-  stream_ = stream_of(call);
+  stream_ = reinterpret_cast<CUstream>(stream_of(call));
   if (is_launch(call) && enter_context()) before_launch(), leave_context();
 }
 
@@ -181,35 +176,38 @@ void HashedCall::finish(int result) {
 
 // The stream's context need not be the current one.
 bool HashedCall::enter_context() {
-  const HashDriver& driver = state.driver;
+  const Driver& driver = *call_.hook.driver;
   CUcontext context = nullptr;
   unsigned long long id = 0;
-  if (driver.stream_context(stream_, &context) != CUDA_SUCCESS || driver.context_id(context, &id) != CUDA_SUCCESS ||
-      driver.push_context(context) != CUDA_SUCCESS)
+  if (CUVET_DRIVER(driver, cuStreamGetCtx)(stream_, &context) != CUDA_SUCCESS ||
+      CUVET_DRIVER(driver, cuCtxGetId)(context, &id) != CUDA_SUCCESS ||
+      CUVET_DRIVER(driver, cuCtxPushCurrent)(context) != CUDA_SUCCESS)
     return false;
-  if (state.hashers.find(id + 1) == nullptr) {
+  const uint64_t key = mix(reinterpret_cast<uintptr_t>(&driver), id);
+  if (state.hashers.find(key) == nullptr) {
     Hasher started{};
     started.start(driver);
-    if (!state.hashers.set(id + 1, started)) return leave_context(), false;
+    if (!state.hashers.set(key, started)) return leave_context(), false;
   }
-  hasher_ = state.hashers.find(id + 1);
+  hasher_ = state.hashers.find(key);
   return (hasher_ != nullptr && hasher_->is_ready()) || (leave_context(), false);
 }
 
 void HashedCall::leave_context() {
   CUcontext popped = nullptr;
-  state.driver.pop_context(&popped);
+  CUVET_DRIVER(*call_.hook.driver, cuCtxPopCurrent)(&popped);
 }
 
 bool HashedCall::wait() {
   Clock& clock = call_.thread.process().clock;
   const uint64_t start = clock.now();
   CUresult result = CUDA_SUCCESS;
-  while ((result = state.driver.query_stream(stream_)) == CUDA_ERROR_NOT_READY) {
+  while ((result = CUVET_DRIVER(*call_.hook.driver, cuStreamQuery)(stream_)) == CUDA_ERROR_NOT_READY) {
     const uint64_t waited = clock.now() - start;
     if (waited > kPatience >> std::min(state.timeouts, kMaxHalvings)) {
       ++state.timeouts;
-      if (state.driver.record_event(hasher_->event(), stream_) == CUDA_SUCCESS) state.unfinished = hasher_->event();
+      if (CUVET_DRIVER(*call_.hook.driver, cuEventRecord)(hasher_->event(), stream_) == CUDA_SUCCESS)
+        state.unfinished = hasher_->event();
       return false;
     }
     waited < kSpinNanoseconds ? sched_yield() : usleep(200);

@@ -27,7 +27,7 @@ class HashedCall {
   void write(bool has_two_sides);
 
   Call& call_;
-  uint64_t stream_ = 0;
+  CUstream stream_ = nullptr;
   Hasher* hasher_ = nullptr;
   bool has_turn_ = false;
   bool may_wait_ = false;

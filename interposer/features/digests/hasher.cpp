@@ -14,84 +14,50 @@ uint64_t head_of(const Buffer& buffer) { return buffer.address % trace::kPageAli
 
 }  // namespace
 
-bool HashDriver::find(const Driver& driver) {
-  const LoadedObject object = object_at(reinterpret_cast<uintptr_t>(driver.get_current));
-  bool has_all = driver.synchronize != nullptr && driver.get_device != nullptr && driver.device_name != nullptr &&
-                 driver.pointer_attributes != nullptr;
-  const auto need = [&]<class Function>(Function*& pointer, const char* name) {
-    pointer = reinterpret_cast<Function*>(object.symbol(name));
-    has_all = has_all && pointer != nullptr;
-  };
-  need(stream_context, "cuStreamGetCtx");
-  need(push_context, "cuCtxPushCurrent_v2");
-  need(pop_context, "cuCtxPopCurrent_v2");
-  need(context_id, "cuCtxGetId");
-  need(query_stream, "cuStreamQuery");
-  need(create_stream, "cuStreamCreate");
-  need(create_event, "cuEventCreate");
-  need(record_event, "cuEventRecord");
-  need(query_event, "cuEventQuery");
-  need(allocate, "cuMemAlloc_v2");
-  need(allocate_host, "cuMemAllocHost_v2");
-  need(load_module, "cuModuleLoadData");
-  need(get_function, "cuModuleGetFunction");
-  need(launch, "cuLaunchKernel");
-  need(set_bytes, "cuMemsetD8Async");
-  need(copy, "cuMemcpyAsync");
-  need(attribute, "cuPointerGetAttribute");
-  need(address_range, "cuMemGetAddressRange_v2");
-  basic = &driver;
-  return has_all;
-}
-
-bool Hasher::start(const HashDriver& driver) {
+bool Hasher::start(const Driver& driver) {
   driver_ = &driver;
   char name[64] = {};
-  if (driver.basic->get_device(&device_) != CUDA_SUCCESS) return false;
-  driver.basic->device_name(name, sizeof name - 1, device_);
+  if (driver.get_device(&device_) != CUDA_SUCCESS) return false;
+  driver.device_name(name, sizeof name - 1, device_);
   CUmodule module = nullptr;
-  if (std::string_view(name).starts_with("cuvet simulated") || driver.allocate(&sums_, kStagingBytes) != CUDA_SUCCESS ||
-      driver.load_module(&module, kHashKernel) != CUDA_SUCCESS ||
-      driver.get_function(&kernel_, module, "cuvet_hash") != CUDA_SUCCESS)
+  if (std::string_view(name).starts_with("cuvet simulated") ||
+      CUVET_DRIVER(driver, cuMemAlloc)(&sums_, kStagingBytes) != CUDA_SUCCESS ||
+      CUVET_DRIVER(driver, cuModuleLoadData)(&module, kHashKernel) != CUDA_SUCCESS ||
+      CUVET_DRIVER(driver, cuModuleGetFunction)(&kernel_, module, "cuvet_hash") != CUDA_SUCCESS)
     kernel_ = nullptr;
-  return driver.allocate_host(&staging_, kStagingBytes) == CUDA_SUCCESS &&
-         driver.create_event(&event_, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS &&
-         driver.create_stream(&stream_, CU_STREAM_NON_BLOCKING) == CUDA_SUCCESS;
-}
-
-bool Hasher::is_known_address(uint64_t word) const {
-  unsigned type = 0;
-  void* value = &type;
-  const CUpointer_attribute wanted = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
-  return word >> trace::kHostRegionBits != 0 && word >> 56 == 0 &&
-         driver_->basic->pointer_attributes(1, &wanted, &value, word) == CUDA_SUCCESS && type != 0;
+  return CUVET_DRIVER(driver, cuMemAllocHost)(reinterpret_cast<void**>(&staging_), kStagingBytes) == CUDA_SUCCESS &&
+         CUVET_DRIVER(driver, cuEventCreate)(&event_, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS &&
+         CUVET_DRIVER(driver, cuStreamCreate)(&stream_, CU_STREAM_NON_BLOCKING) == CUDA_SUCCESS;
 }
 
 // 0 if nothing that this device may read is mapped there.
 uint64_t Hasher::end_of_mapping(uint64_t address) const {
-  uint64_t base = 0;
+  CUdeviceptr base = 0;
   size_t size = 0;
   uint64_t access = 0;
   int device = -1;
-  const bool is_readable =
-      driver_->address_range(&base, &size, address) == CUDA_SUCCESS &&
-      driver_->attribute(&device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address) == CUDA_SUCCESS && device == device_ &&
-      (driver_->attribute(&access, CU_POINTER_ATTRIBUTE_ACCESS_FLAGS, address) != CUDA_SUCCESS || access != 0);
+  const bool is_readable = CUVET_DRIVER(*driver_, cuMemGetAddressRange)(&base, &size, address) == CUDA_SUCCESS &&
+                           CUVET_DRIVER(*driver_, cuPointerGetAttribute)(&device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                                                                         address) == CUDA_SUCCESS &&
+                           device == device_ &&
+                           (CUVET_DRIVER(*driver_, cuPointerGetAttribute)(&access, CU_POINTER_ATTRIBUTE_ACCESS_FLAGS,
+                                                                          address) != CUDA_SUCCESS ||
+                            access != 0);
   return is_readable && base + size > address ? base + size : 0;
 }
 
 Buffer Hasher::locate(uint64_t address, uint64_t limit) const {
-  constexpr CUpointer_attribute kWanted[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
-                                             CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
-                                             CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+  CUpointer_attribute wanted[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                                  CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                                  CU_POINTER_ATTRIBUTE_RANGE_SIZE};
   uint64_t type = 0;
   uint64_t is_managed = 0;
   uint64_t for_device = 0;
   uint64_t start = 0;
   uint64_t size = 0;
   void* values[] = {&type, &is_managed, &for_device, &start, &size};
-  if (driver_->basic->pointer_attributes(std::size(kWanted), kWanted, values, address) != CUDA_SUCCESS || type == 0 ||
-      for_device != address || address < start || address - start >= size)
+  if (CUVET_DRIVER(*driver_, cuPointerGetAttributes)(std::size(wanted), wanted, values, address) != CUDA_SUCCESS ||
+      type == 0 || for_device != address || address < start || address - start >= size)
     return {};
   limit = std::min(limit, start + size);
   if (type == CU_MEMORYTYPE_HOST || is_managed != 0) return {0, address, limit - address, trace::kHostCanWrite};
@@ -102,11 +68,13 @@ Buffer Hasher::locate(uint64_t address, uint64_t limit) const {
 }
 
 bool Hasher::fetch(void* to, uint64_t from, size_t size) {
-  return driver_->copy(to, from, size, stream_) == CUDA_SUCCESS && driver_->basic->synchronize(stream_) == CUDA_SUCCESS;
+  return CUVET_DRIVER(*driver_, cuMemcpyAsync)(reinterpret_cast<CUdeviceptr>(to), from, size, stream_) ==
+             CUDA_SUCCESS &&
+         CUVET_DRIVER(*driver_, cuStreamSynchronize)(stream_) == CUDA_SUCCESS;
 }
 
 bool Hasher::hash_on_device(std::span<const Buffer> buffers, size_t pages, Vector<uint32_t>& digests) {
-  bool is_queued = driver_->set_bytes(sums_, 0, pages * sizeof(uint64_t), stream_) == CUDA_SUCCESS;
+  bool is_queued = CUVET_DRIVER(*driver_, cuMemsetD8Async)(sums_, 0, pages * sizeof(uint64_t), stream_) == CUDA_SUCCESS;
   uint64_t sums = sums_;
   for (const Buffer& buffer : buffers) {
     uint64_t begin = head_of(buffer);
@@ -114,8 +82,8 @@ bool Hasher::hash_on_device(std::span<const Buffer> buffers, size_t pages, Vecto
     uint64_t end = begin + buffer.size;
     void* arguments[] = {&base, &begin, &end, &sums};
     const auto blocks = static_cast<unsigned>((piece_count(end) + kWarpsInBlock - 1) / kWarpsInBlock);
-    is_queued = is_queued && driver_->launch(kernel_, blocks, 1, 1, 32 * kWarpsInBlock, 1, 1, 0, stream_, arguments,
-                                             nullptr) == CUDA_SUCCESS;
+    is_queued = is_queued && CUVET_DRIVER(*driver_, cuLaunchKernel)(kernel_, blocks, 1, 1, 32 * kWarpsInBlock, 1, 1, 0,
+                                                                    stream_, arguments, nullptr) == CUDA_SUCCESS;
     sums += trace::page_count(buffer.address, buffer.size) * sizeof(uint64_t);
   }
   // Even after a failure, what was queued must end before the program may free the memory.
@@ -171,7 +139,9 @@ bool Hasher::hash(std::span<const Buffer> buffers, Vector<uint32_t>& digests) {
 bool Hasher::starts_with_addresses(const Buffer& buffer) {
   const size_t words = buffer.address % 8 != 0 ? 0 : std::min<uint64_t>(buffer.size / 8, kWordsLookedAt);
   return words != 0 && fetch(staging_, buffer.address, words * 8) &&
-         std::any_of(staging_, staging_ + words, [&](uint64_t word) { return is_known_address(word); });
+         std::any_of(staging_, staging_ + words, [&](uint64_t word) {
+           return word >> trace::kHostRegionBits != 0 && word >> 56 == 0 && driver_->knows_address(word);
+         });
 }
 
 }  // namespace cuvet::interposer
