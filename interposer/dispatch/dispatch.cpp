@@ -52,7 +52,7 @@ void after_real_call(Call& call, int status) {
 }
 
 uint64_t call_with_callback(Call& call) {
-  WatchedCallback callback(call);
+  const WatchedCallback callback(call);
   const uint64_t result = call_real(call, callback.frame());
   if (static_cast<int>(result) != CUDA_SUCCESS) callback.refused();
   return result;

@@ -12,11 +12,11 @@ class WatchedCallback {
  public:
   explicit WatchedCallback(Call& call);
   [[nodiscard]] const Frame& frame() const { return frame_; }
-  void refused();
+  void refused() const;
 
  private:
   Frame frame_;
-  struct PendingCallback* pending_ = nullptr;
+  uint64_t token_ = 0;
 };
 
 }  // namespace cuvet::interposer

@@ -1,6 +1,7 @@
 #include "interposer/features/nvtx.h"
 
 #include "interposer/features/state.h"
+#include "interposer/support/shared_table.h"
 
 namespace cuvet::interposer {
 namespace {
@@ -36,27 +37,10 @@ constexpr size_t kMaxName = 244;
 
 // A string that the program has registered, and now names by its handle.
 struct Registered {
-  std::atomic<uint64_t> handle;
-  std::atomic<uint32_t> size;
+  uint32_t size;
   char text[kMaxName];
 };
-constinit Chain<Registered, 1 << 14> registered{};
-
-// Each block of the chain is a hash table. A handle whose few places in one are all taken goes on to the next.
-Registered* place_of(uint64_t handle, bool may_add) {
-  constexpr size_t kMaxProbes = 64;
-  if (handle == 0) return nullptr;
-  for (auto* block = &registered; block != nullptr; block = may_add ? block->next_or_new() : block->next.load()) {
-    for (size_t probe = 0; probe < kMaxProbes; ++probe) {
-      Registered& entry = block->entries[(mix(0, handle) + probe) % std::size(block->entries)];
-      uint64_t found = entry.handle.load();
-      if (found == 0 && (!may_add || entry.handle.compare_exchange_strong(found, handle)))
-        return may_add ? &entry : nullptr;
-      if (found == handle) return &entry;
-    }
-  }
-  return nullptr;
-}
+constinit SharedTable<Registered, 1 << 14> registered{};
 
 // A range's name as UTF-8. Without a tool NVTX never reads the pointer, so a bad one must do no harm here either.
 class Name {
@@ -71,8 +55,8 @@ class Name {
     }
     if (form == Form::kNarrow) text_ = memory.text(address, kMaxName);
     if (form == Form::kWide) read_wide(memory, address);
-    if (const Registered* entry = form == Form::kRegistered ? place_of(address, false) : nullptr)
-      text_ = {entry->text, entry->size.load()};
+    if (const Registered* entry = form == Form::kRegistered ? registered.find(address) : nullptr)
+      text_ = {entry->text, entry->size};
   }
 
   [[nodiscard]] std::string_view text() const { return text_.empty() ? "" : text_; }
@@ -131,7 +115,8 @@ uint64_t own_answer(Action action, Form form, uintptr_t argument) {
 }
 
 void remember(uint64_t handle, const Name& name) {
-  Registered* entry = place_of(handle, true);
+  const Lock lock;  // two threads may register the same text at once, and so get the same handle
+  Registered* entry = handle != 0 ? registered.find_or_add(handle) : nullptr;
   if (entry == nullptr) return;
   std::memcpy(entry->text, name.text().data(), name.text().size());
   entry->size = static_cast<uint32_t>(name.text().size());

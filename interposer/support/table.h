@@ -1,8 +1,6 @@
 // Hash tables on memory straight from the kernel. Like Vector, they start as zero bytes and have no destructor.
 #pragma once
 
-#include <atomic>
-
 #include "interposer/support/pages.h"
 
 namespace cuvet::interposer {
@@ -101,24 +99,6 @@ class Cache {
 
  private:
   Table<Value> table_;
-};
-
-// A fixed array that gets another one behind it whenever that is needed. Entries never move and no lock is taken, so
-// any thread can keep a pointer to one, and a forked child can go on using them.
-template <class T, size_t kSize>
-struct Chain {
-  T entries[kSize];
-  std::atomic<Chain*> next;
-
-  // Null if memory has run out.
-  Chain* next_or_new() {
-    Chain* known = next.load();
-    if (known != nullptr) return known;
-    auto* made = map_zeroed<Chain>();
-    if (made == nullptr || next.compare_exchange_strong(known, made)) return made;
-    munmap(made, sizeof *made);
-    return known;
-  }
 };
 
 }  // namespace cuvet::interposer
