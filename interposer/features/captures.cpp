@@ -23,11 +23,7 @@ bool Captures::is_on(const Capture& capture, uint64_t stream, const Thread& thre
 
 template <class Matches>
 void Captures::remove_if(const Lock&, Matches matches) {
-  const std::span<const Capture> all = open_.view();
-  open_.clear();
-  for (const Capture& capture : all) {
-    if (!matches(capture)) open_.push(capture);
-  }
+  open_.erase_if(matches);
   any_ = !open_.empty();
 }
 

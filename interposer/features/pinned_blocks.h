@@ -32,18 +32,12 @@ class PinnedBlocks {
     PinnedBlock* const first = sorted_.begin() + first_ending_after(range.begin);
     PinnedBlock* last = first;
     while (last != sorted_.end() && last->range.begin < range.end) ++last;
-    if (first == last) return;
-    const auto size = static_cast<size_t>(std::copy(last, sorted_.end(), first) - sorted_.begin());
-    sorted_.clear();
-    sorted_.advance(size);
+    if (first != last) sorted_.erase(first, last);
   }
 
   // A context of 0 is one that is not known, and may be any.
   void remove_those_of(uint64_t context) {
-    const auto may_be_its = [&](const PinnedBlock& block) { return context == 0 || block.context == context; };
-    const auto size = static_cast<size_t>(std::remove_if(sorted_.begin(), sorted_.end(), may_be_its) - sorted_.begin());
-    sorted_.clear();
-    sorted_.advance(size);
+    sorted_.erase_if([&](const PinnedBlock& block) { return context == 0 || block.context == context; });
   }
 
   [[nodiscard]] const PinnedBlock* find(uintptr_t address) const {

@@ -121,6 +121,12 @@ uint32_t define_stack(const Lock& lock, const StackRequest& request, const Stack
   return id;
 }
 
+uint64_t hash_of_frames(const Unwound& unwound) {
+  uint64_t hash = unload_count.load();
+  for (const NativeFrame& frame : unwound.frames) hash = mix(hash, frame.address);
+  return hash;
+}
+
 [[gnu::cold, gnu::noinline]] uint32_t new_stack_id(const StackRequest& request, uint64_t hint, bool is_remembered) {
   const auto& [call, writer, stacks, shared] = request;
   ProcessWriter& process = *writer.owner;
@@ -130,8 +136,7 @@ uint32_t define_stack(const Lock& lock, const StackRequest& request, const Stack
   const Lock lock;
   if (!has_unwinder) process.definitions.gap(lock, trace::GapKind::kNoUnwinder, kUnwinderLibrary);
   shared.unwinder.unwind(lock, call.frame, call.frame.caller_stack_pointer(), call.memory, stacks.unwound);
-  uint64_t native = unload_count.load();
-  for (const NativeFrame& frame : stacks.unwound.frames) native = mix(native, frame.address);
+  const uint64_t native = hash_of_frames(stacks.unwound);
   if (!is_remembered && stacks.unwound.words_suffice) {
     stacks.remembered.add(call.frame, hint, stacks.unwound.words.view(), native, shared.shares_taken);
   }
@@ -160,18 +165,13 @@ uint32_t stack_id_at(const ucontext_t& where, ThreadWriter& writer, ThreadStacks
   const Lock lock;
   Vector<NativeFrame>& frames = stacks.unwound.frames;
   shared.unwinder.unwind(lock, frame, stack_pointer_at(where), call.memory, stacks.unwound);
-  const std::span<const NativeFrame> all = frames.view();
-  uint64_t native = unload_count.load();
-  frames.clear();
-  for (const NativeFrame& each : all) {
-    const LoadedObject object = frames.empty() ? object_at(each.address) : LoadedObject();
-    const std::string_view name = object ? object.soname() : "";
-    if (name.starts_with("libcuvet") || name.starts_with("libcupti") || name.starts_with("libcuda.so")) continue;
-    frames.push(each);
-    native = mix(native, each.address);
-  }
+  const auto is_on_way_to_recorder = [](const NativeFrame& each) {
+    const std::string_view name = object_at(each.address).soname();
+    return name.starts_with("libcuvet") || name.starts_with("libcupti") || name.starts_with("libcuda.so");
+  };
+  frames.erase(frames.begin(), std::ranges::find_if_not(frames, is_on_way_to_recorder));
   const StackRequest request{call, writer, stacks, shared};
-  const StackKey key = key_of_stack(request, native);
+  const StackKey key = key_of_stack(request, hash_of_frames(stacks.unwound));
   if (const uint32_t* id = stacks.ids.find(key.value)) return *id;
   return define_stack(lock, request, key);
 }

@@ -5,6 +5,7 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -41,6 +42,11 @@ class Vector {
     if (T* place = count != 0 ? room(count) : nullptr) std::memcpy(place, values, count * sizeof(T)), size_ += count;
   }
   void clear() { size_ = 0; }
+  void erase(T* first, T* last) { size_ = static_cast<size_t>(std::copy(last, end(), first) - data_); }
+  template <class Matches>
+  void erase_if(Matches matches) {
+    erase(std::remove_if(begin(), end(), matches), end());
+  }
 
   // Gives back the memory of one unusually large use.
   void trim() {

@@ -75,12 +75,10 @@ void forget_jit_inputs(Call& call) {
   if (type != "CUlinkState" && type != "CUlibrary") return;
   const uint64_t owner = call.value(Role::kTarget);
   const Lock lock;
-  const std::span<const Input> all = kept.view();
-  kept.clear();
-  for (const Input input : all) {
-    if (input.owner != owner) kept.push(input);
+  for (const Input& input : kept) {
     if (input.owner == owner) munmap(const_cast<char*>(input.bytes), input.size);
   }
+  kept.erase_if([&](const Input& input) { return input.owner == owner; });
 }
 
 void remark_jit_log(Call& call, int result) {
