@@ -69,12 +69,9 @@ const ElfW(Dyn) * LoadedObject::dynamic() const {
 
 template <class T>
 const T* LoadedObject::table(int64_t tag) const {
-  for (const auto* entry = dynamic(); entry->d_tag != DT_NULL; ++entry) {
-    // The loader makes some of these entries absolute, and none of the vDSO's.
-    const uintptr_t address = entry->d_un.d_ptr;
-    if (entry->d_tag == tag) return reinterpret_cast<const T*>(address < base_ ? base_ + address : address);
-  }
-  return nullptr;
+  // The loader makes some of these entries absolute, and none of the vDSO's.
+  const uintptr_t address = dynamic_value(tag);
+  return address == 0 ? nullptr : reinterpret_cast<const T*>(address < base_ ? base_ + address : address);
 }
 
 template const ElfW(Sym) * LoadedObject::table(int64_t tag) const;
@@ -147,24 +144,8 @@ std::span<const uint8_t> LoadedObject::build_id() const {
 }
 
 const char* LoadedObject::soname() const {
-  for (const auto* entry = dynamic(); entry->d_tag != DT_NULL; ++entry) {
-    if (entry->d_tag == DT_SONAME) return table<char>(DT_STRTAB) + entry->d_un.d_val;
-  }
-  return "";
-}
-
-bool LoadedObject::needs(std::string_view soname) const {
-  for (const auto* entry = dynamic(); entry->d_tag != DT_NULL; ++entry) {
-    if (entry->d_tag == DT_NEEDED && soname == table<char>(DT_STRTAB) + entry->d_un.d_val) return true;
-  }
-  return false;
-}
-
-bool LoadedObject::needs_any(bool (*accept)(std::string_view soname)) const {
-  for (const auto* entry = dynamic(); entry->d_tag != DT_NULL; ++entry) {
-    if (entry->d_tag == DT_NEEDED && accept(table<char>(DT_STRTAB) + entry->d_un.d_val)) return true;
-  }
-  return false;
+  const uint64_t offset = dynamic_value(DT_SONAME);
+  return offset == 0 ? "" : table<char>(DT_STRTAB) + offset;
 }
 
 bool LoadedObject::is_cuvet() const { return segment_of(reinterpret_cast<uintptr_t>(&unload_count)) != nullptr; }
@@ -204,13 +185,6 @@ void* LoadedObject::symbol(const char* name, const char* version) const {
   const uintptr_t address = base_ + symbols[index].st_value;
   const bool is_resolver = ELF64_ST_TYPE(symbols[index].st_info) == STT_GNU_IFUNC;
   return is_resolver ? reinterpret_cast<void* (*)()>(address)() : reinterpret_cast<void*>(address);
-}
-
-const char* LoadedObject::import(size_t index) const {
-  // A GNU hash table leaves the undefined symbols out, at the start of the symbol table after its null entry.
-  const auto* gnu = table<GnuHashTable>(DT_GNU_HASH);
-  if (gnu == nullptr || index + 1 >= gnu->first_hashed_symbol) return nullptr;
-  return table<char>(DT_STRTAB) + table<ElfW(Sym)>(DT_SYMTAB)[index + 1].st_name;
 }
 
 LoadedObject object_at(uintptr_t address) {

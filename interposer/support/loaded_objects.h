@@ -52,8 +52,16 @@ class LoadedObject {
   [[nodiscard]] const ElfW(Phdr) * segment_of(uintptr_t address) const;
   [[nodiscard]] std::span<const uint8_t> build_id() const;
   [[nodiscard]] const char* soname() const;
-  [[nodiscard]] bool needs(std::string_view soname) const;
-  [[nodiscard]] bool needs_any(bool (*accept)(std::string_view soname)) const;
+  [[nodiscard]] bool needs(std::string_view soname) const {
+    return needs_any([&](std::string_view each) { return each == soname; });
+  }
+  template <class Accept>
+  [[nodiscard]] bool needs_any(Accept accept) const {
+    for (const auto* entry = dynamic(); entry->d_tag != DT_NULL; ++entry) {
+      if (entry->d_tag == DT_NEEDED && accept(table<char>(DT_STRTAB) + entry->d_un.d_val)) return true;
+    }
+    return false;
+  }
   [[nodiscard]] bool is_cuvet() const;
 
   // The object's own definition. With no `version`, the default one.
@@ -62,9 +70,6 @@ class LoadedObject {
   [[nodiscard]] OptionalFunction<Function> function(const char* name) const {
     return {reinterpret_cast<Function*>(symbol(name))};
   }
-
-  // The name of the `index`th symbol that the object imports; null past the last.
-  [[nodiscard]] const char* import(size_t index) const;
 
   // The version that the object asks for of an imported symbol, or null if any will do.
   [[nodiscard]] const char* needed_version(size_t symbol_index) const;

@@ -59,13 +59,11 @@ uint32_t Definitions::module(const Lock& lock, const LoadedObject& object) {
 
 // A driver function that is newer than this build and linked directly never passes through a hook.
 void Definitions::note_unknown_imports(const Lock& lock, const LoadedObject& object) {
-  const char* name = nullptr;
-  for (size_t i = 0; (name = object.import(i)) != nullptr; ++i) {
-    if (looks_like_driver_name(name) && find_export(name) == nullptr &&
-        find_object(is_driver).symbol(name) != nullptr) {
-      gap(lock, trace::GapKind::kUnknownFunction, name);
-    }
-  }
+  object.for_each_import([&](const Import& import) {
+    const bool is_unknown = looks_like_driver_name(import.name) && find_export(import.name) == nullptr;
+    if (is_unknown && find_object(is_driver).symbol(import.name) != nullptr)
+      gap(lock, trace::GapKind::kUnknownFunction, import.name);
+  });
 }
 
 // Those that are recorded as calls have one field, their handle. The others only name a scope.
