@@ -30,10 +30,10 @@ void add_span(const Span& span) {
   const KeepErrno keep;
   const Busy busy(*thread);
   const uint32_t name = thread->string_id(span.name);
-  thread->payload.start().number(span.start).number(span.end - span.start).number(span.call.thread);
-  thread->payload.number(zigzag(static_cast<int64_t>(span.start - span.call.enter))).number(zigzag(span.device));
-  thread->lane.append(trace::RecordKind::kGpuSpan,
-                      thread->payload.number(static_cast<uint64_t>(span.kind)).number(name));
+  thread->payload.start().numbers(span.start, span.end - span.start, span.call.thread);
+  thread->payload.numbers(zigzag(static_cast<int64_t>(span.start - span.call.enter)), zigzag(span.device), span.kind,
+                          name);
+  thread->lane.append(trace::RecordKind::kGpuSpan, thread->payload);
 }
 
 // The record has a time of its own too, so a reader that skips it loses nothing.
@@ -46,13 +46,9 @@ void add_runtime_failure(const RuntimeFailure& failure) {
   const uint64_t time = process.clock.now();
   // The ids up to kThunkCount belong to hooks.
   const uint32_t function = kThunkCount + 1 + failure.function;
-  {
-    const Lock lock;
-    Payload& payload = process.definitions.payload(lock).number(function);
-    payload.text({failure.name, std::strcspn(failure.name, "_")}).text(failure.name);
-    payload.number(static_cast<uint64_t>(trace::Library::kRuntimeByCupti)).number(0).number(0).number(0);
-    process.definitions.intern(lock, trace::RecordKind::kFunction, payload);
-  }
+  const ShortText name = ShortText() << std::string_view(failure.name, std::strcspn(failure.name, "_"));
+  process.definitions.describe_function(Lock(), function,
+                                        {failure.name, name.c_str(), trace::Library::kRuntimeByCupti});
   ucontext_t here;
   getcontext(&here);
   const uint32_t stack = stack_id_at(here, *thread, thread->stacks, process.stacks);

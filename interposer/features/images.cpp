@@ -53,8 +53,7 @@ Image measure(HostMemory& memory, uintptr_t address) {
 
 Payload& start_record(const Lock& lock, Process& process, ImagePlace place, const Image& image, uint64_t hash,
                       uint32_t ptx) {
-  Payload& payload = process.definitions.payload(lock).number(static_cast<uint64_t>(place));
-  return payload.number(image.size).number(hash).number(ptx).number(image.was_wrapped ? 1 : 0);
+  return process.definitions.payload(lock).numbers(place, image.size, hash, ptx, image.was_wrapped);
 }
 
 // If the image lies in a read-only part of a loaded file, this records where, without reading it. Otherwise it returns

@@ -102,8 +102,8 @@ uint32_t define_stack(const Lock& lock, const StackRequest& request, const Stack
   const auto put_python_below = [&](uintptr_t limit) {
     for (; next != python.frames.end() && next->anchor <= limit; ++next) {
       const PythonLine line = request.shared.python.describe(lock, definitions, *next, python.is_unsafe);
-      payload.number(static_cast<uint64_t>(is_inferred ? FrameKind::kInferredPython : FrameKind::kPython));
-      payload.number(line.file).number(line.function).number(line.line);
+      payload.numbers(is_inferred ? FrameKind::kInferredPython : FrameKind::kPython, line.file, line.function,
+                      line.line);
     }
   };
   const auto frames = stacks.unwound.frames.view();
@@ -112,8 +112,8 @@ uint32_t define_stack(const Lock& lock, const StackRequest& request, const Stack
     if (!is_inferred && i + 1 < frames.size()) put_python_below(frames[i + 1].stack_pointer - 1);
     if (object.segment_of(frames[i].address) == nullptr) object = object_at(frames[i].address);
     if (object.is_cuvet()) continue;
-    payload.number(static_cast<uint64_t>(FrameKind::kNative)).number(object ? definitions.module(lock, object) : 0);
-    payload.number(frames[i].address - object.base()).number(0);
+    const uint32_t module = object ? definitions.module(lock, object) : 0;
+    payload.numbers(FrameKind::kNative, module, frames[i].address - object.base(), 0);
   }
   put_python_below(UINTPTR_MAX);
   const uint32_t id = definitions.intern(lock, trace::RecordKind::kStack, payload);

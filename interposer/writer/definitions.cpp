@@ -6,11 +6,8 @@
 #include "interposer/support/mappings.h"
 
 namespace cuvet::interposer {
-namespace {
 
 using trace::RecordKind;
-
-}  // namespace
 
 void Definitions::add(const Lock& lock, RecordKind kind, const Payload& payload) { lane_.append(kind, payload, &lock); }
 
@@ -28,7 +25,7 @@ void Definitions::property(const Lock& lock, std::string_view key, std::string_v
 }
 
 void Definitions::gap(const Lock& lock, trace::GapKind kind, std::string_view subject, uint32_t module) {
-  intern(lock, RecordKind::kGap, payload_.start().number(static_cast<uint64_t>(kind)).text(subject).number(module));
+  intern(lock, RecordKind::kGap, payload_.start().numbers(kind).text(subject).number(module));
 }
 
 uint32_t Definitions::string(const Lock& lock, std::string_view text) {
@@ -66,36 +63,35 @@ void Definitions::note_unknown_imports(const Lock& lock, const LoadedObject& obj
   });
 }
 
-// Those that are recorded as calls have one field, their handle. The others only name a scope.
-void Definitions::define_library_function(const Lock& lock, const Hook& hook) {
-  using enum trace::Purpose;
-  const trace::LibraryFunction& function = *hook.library_function;
-  const bool has_field = function.purpose == kCreate || function.purpose == kDestroy || function.purpose == kSetStream;
-  payload_.start().number(hook.number + 1).text(function.name).text(function.symbol);
-  payload_.number(static_cast<uint64_t>(trace::Library::kGpuLibrary)).number(static_cast<uint64_t>(hook.route));
-  payload_.number(0).number(has_field ? 1 : 0);
-  if (has_field) {
-    payload_.text("handle").text(trace::kLibraries[function.library].handle_type);
-    payload_.number(static_cast<uint64_t>(trace::Encoding::kUnsigned)).number(function.purpose == kCreate ? 1 : 0);
-  }
-  add(lock, RecordKind::kFunction, payload_);
+void Definitions::describe_function(const Lock& lock, uint32_t id, const trace::FunctionSpec& function,
+                                    trace::Route route) {
+  payload_.start().number(id).text(function.name).text(function.symbol);
+  payload_.numbers(function.library, route, function.per_thread, function.fields.size());
+  for (const trace::FieldSpec& field : function.fields)
+    payload_.text(field.name).text(field.type).numbers(field.encoding, field.is_output);
+  intern(lock, RecordKind::kFunction, payload_);
 }
 
 void Definitions::define_function(const Hook& hook) {
   const Lock lock;
   std::atomic<bool>& defined = function_defined_[hook.number];
   if (defined) return;
-  if (const trace::FunctionSpec* function = hook.function) {
-    payload_.start().number(hook.number + 1).text(function->name).text(function->symbol);
-    payload_.number(static_cast<uint64_t>(function->library)).number(static_cast<uint64_t>(hook.route));
-    payload_.number(function->per_thread ? 1 : 0).number(function->fields.size());
-    for (const trace::FieldSpec& field : function->fields) {
-      payload_.text(field.name).text(field.type).number(static_cast<uint64_t>(field.encoding));
-      payload_.number(field.is_output ? 1 : 0);
-    }
-    add(lock, RecordKind::kFunction, payload_);
-  } else if (hook.library_function != nullptr) {
-    define_library_function(lock, hook);
+  if (hook.function != nullptr) {
+    describe_function(lock, hook.number + 1, *hook.function, hook.route);
+  } else if (const trace::LibraryFunction* function = hook.library_function) {
+    // Those that are recorded as calls have one field, their handle. The others only name a scope.
+    using enum trace::Purpose;
+    const bool has_handle =
+        function->purpose == kCreate || function->purpose == kDestroy || function->purpose == kSetStream;
+    const trace::FieldSpec handle{.name = "handle",
+                                  .type = trace::kLibraries[function->library].handle_type,
+                                  .encoding = trace::Encoding::kUnsigned,
+                                  .is_output = function->purpose == kCreate};
+    const std::span fields(&handle, has_handle ? 1 : 0);
+    describe_function(
+        lock, hook.number + 1,
+        {.symbol = function->symbol, .name = function->name, .library = trace::Library::kGpuLibrary, .fields = fields},
+        hook.route);
   } else {
     gap(lock, trace::GapKind::kUnknownFunction, hook.unknown_name);
   }

@@ -23,6 +23,8 @@ class Definitions {
   uint32_t module(const Lock&, const LoadedObject& object);
   uint32_t file(const Lock&, const char* path, std::span<const uint8_t> build_id = {});
 
+  void describe_function(const Lock&, uint32_t id, const trace::FunctionSpec& function,
+                         trace::Route route = trace::Route::kLinked);
   uint32_t function(const Hook& hook) {
     const uint32_t id = hook.number + 1;
     if (!function_defined_[id - 1].load(std::memory_order_acquire)) define_function(hook);
@@ -35,7 +37,6 @@ class Definitions {
 
  private:
   [[gnu::cold]] void define_function(const Hook& hook);
-  void define_library_function(const Lock&, const Hook& hook);
   void note_unknown_imports(const Lock&, const LoadedObject& object);
 
   Lane lane_;

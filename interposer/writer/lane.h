@@ -32,7 +32,7 @@ class Lane {
       return false;
     uint8_t* const start = records() + used_of(progress());
     uint8_t* out = start + 2;
-    ((out = write_varint(out, values)), ...);
+    ((out = write_varint(out, static_cast<uint64_t>(values))), ...);
     start[0] = static_cast<uint8_t>(kind);
     start[1] = static_cast<uint8_t>(out - start - 2);
     return publish_up_to(out), true;

@@ -25,11 +25,12 @@ class Payload : public Vector<uint8_t> {
 
   [[gnu::noinline]] Payload& number(uint64_t value) { return numbers(value); }
 
+  // Each may also be an enumerator or a bool.
   template <class... Numbers>
   [[gnu::always_inline]] Payload& numbers(Numbers... values) {
     if (uint8_t* const first = room(sizeof...(values) * kMaxVarintSize)) [[likely]] {
       uint8_t* out = first;
-      ((out = write_varint(out, values)), ...);
+      ((out = write_varint(out, static_cast<uint64_t>(values))), ...);
       advance(static_cast<size_t>(out - first));
     }
     return *this;

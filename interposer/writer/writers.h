@@ -48,7 +48,7 @@ struct ThreadWriter {
 
   // Records a fact about the call in progress.
   void remark(trace::RemarkKind kind, uint64_t value) {
-    lane.append(trace::RecordKind::kRemark, payload.start().number(static_cast<uint64_t>(kind)).number(value));
+    lane.append(trace::RecordKind::kRemark, payload.start().numbers(kind, value));
   }
 
   // Writes the string to the trace if it is new.

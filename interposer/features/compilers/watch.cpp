@@ -96,20 +96,13 @@ Starter find_starter() {
   return starter;
 }
 
-void define_function(Definitions& definitions, std::string_view name) {
-  const Lock lock;
-  Payload& payload = definitions.payload(lock).number(kFunctionId).text(name).text(name);
-  payload.number(static_cast<uint64_t>(trace::Library::kCompiler)).number(static_cast<uint64_t>(trace::Route::kLinked));
-  const auto fields = {std::pair("command", Encoding::kStringList), std::pair("directory", Encoding::kString),
-                       std::pair("starter", Encoding::kString), std::pair("starter_pid", Encoding::kUnsigned)};
-  payload.number(0).number(fields.size());
-  for (const auto& [field, encoding] : fields)
-    payload.text(field).text("").number(static_cast<uint64_t>(encoding)).number(0);
-  definitions.add(lock, RecordKind::kFunction, payload);
-}
-
-void write_entry(Thread& thread, std::string_view name, Words arguments) {
-  define_function(thread.process().definitions, name);
+void write_entry(Thread& thread, const char* name, Words arguments) {
+  static constexpr trace::FieldSpec kFields[] = {{"command", "", Encoding::kStringList},
+                                                 {"directory", "", Encoding::kString},
+                                                 {"starter", "", Encoding::kString},
+                                                 {"starter_pid", "", Encoding::kUnsigned}};
+  thread.process().definitions.describe_function(
+      Lock(), kFunctionId, {.symbol = name, .name = name, .library = trace::Library::kCompiler, .fields = kFields});
   Payload& payload = thread.payload.start().number(kFunctionId).number(0).number(arguments.size());
   for (const char* word : arguments) payload.number(thread.string_id(word));
   char directory[PATH_MAX];
@@ -149,7 +142,7 @@ void watch_compiler(int count, char** words) {
   Relay relay;
   if (!relay.split()) return mark_descendants();
   Thread* thread = recording_thread();
-  if (thread != nullptr) write_entry(*thread, name, arguments);
+  if (thread != nullptr) write_entry(*thread, name.data(), arguments);
   const int status = relay.run();
   if (thread != nullptr) write_exit(*thread, status, relay);
   Relay::end(status);

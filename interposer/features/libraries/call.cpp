@@ -149,7 +149,7 @@ void LibraryCall::set_pointer_mode(int mode) {
   Process& process = thread_.process();
   const uint32_t id = process.definitions.function(hook_);
   Payload& payload = thread_.payload.start();
-  payload.numbers(id, handle_number_, static_cast<unsigned>(grouping), is_described ? 1U : 0U, stream_);
+  payload.numbers(id, handle_number_, grouping, is_described, stream_);
   if (is_described) payload.append(state_.operands.begin(), state_.operands.size());
   thread_.lane.append(RecordKind::kLibraryBegin, payload);
 
@@ -171,9 +171,8 @@ void LibraryCall::set_pointer_mode(int mode) {
 
 [[gnu::hot]] void LibraryCall::declare(Use use, std::string_view name, uint64_t address, const Extent& extent) {
   if (address == 0 || extent.width == 0) return;
-  state_.operands.text(name).numbers(static_cast<unsigned>(use), static_cast<unsigned>(extent.certainty),
-                                     address + static_cast<uint64_t>(extent.offset), extent.width, extent.rows,
-                                     extent.pitch, extent.layers, extent.layer_pitch);
+  state_.operands.text(name).numbers(use, extent.certainty, address + static_cast<uint64_t>(extent.offset),
+                                     extent.width, extent.rows, extent.pitch, extent.layers, extent.layer_pitch);
 }
 
 void LibraryCall::declare(Use use, std::string_view name, uint64_t address, const Shape& shape) {

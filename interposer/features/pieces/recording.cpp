@@ -21,9 +21,8 @@ uint32_t stack_of(const PieceEvent& event, HookedCall& call, Thread& thread) {
 // The lane's time is not advanced, since a reader that skips this record must still get the calls' times right.
 bool append_piece(Thread& thread, const PieceEvent& event, uint64_t time, uint32_t stack) {
   const bool fits = thread.lane.append_numbers(
-      trace::RecordKind::kPiece, static_cast<uint64_t>(event.action), static_cast<uint64_t>(event.allocator),
-      event.pool, time - std::min(time, thread.last_time), stack,
-      zigzag(static_cast<int64_t>(event.address - thread.last_piece)), event.size);
+      trace::RecordKind::kPiece, event.action, event.allocator, event.pool, time - std::min(time, thread.last_time),
+      stack, zigzag(static_cast<int64_t>(event.address - thread.last_piece)), event.size);
   if (fits) thread.last_piece = event.address;
   return fits;
 }
