@@ -203,11 +203,11 @@ uint64_t record(Thread& thread, const Hook& hook, const Frame& frame) {
 // driver calls that it makes.
 [[gnu::noinline]] uint64_t call_runtime(const Hook& hook, const Frame& frame) {
   const uint64_t result = hook.invoke(frame);
-  Thread* thread = static_cast<int>(result) == cudaErrorCudartUnloading ? recording_thread() : nullptr;
-  if (thread == nullptr) return result;
-  const Busy busy(*thread);
-  Call call = call_of(*thread, hook, frame);
-  record_afterwards(call, static_cast<int>(result));
+  if (static_cast<int>(result) != cudaErrorCudartUnloading) return result;
+  if_recording([&](Thread& thread) {
+    Call call = call_of(thread, hook, frame);
+    record_afterwards(call, static_cast<int>(result));
+  });
   return result;
 }
 

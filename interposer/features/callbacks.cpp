@@ -11,6 +11,7 @@ constexpr size_t kFunctionArgument = 1;
 constexpr size_t kDataArgument = 2;
 
 struct PendingCallback {
+  uint64_t token;
   uint64_t function;
   void* data;
 };
@@ -18,38 +19,32 @@ struct PendingCallback {
 constinit SharedTable<PendingCallback, 8192> pending_callbacks{};  // by token
 std::atomic<uint64_t> last_token;
 
-PendingCallback start(uint64_t token) {
-  const PendingCallback started = *pending_callbacks.find(token);
-  pending_callbacks.erase(token);
-  if (Thread* thread = recording_thread()) {
-    const Busy busy(*thread);
-    thread->process().host_uses.host_function_starts(*thread, token);
-    thread->payload.start().number(thread->advance_to(thread->process().clock.now())).number(token);
-    thread->lane.append(trace::RecordKind::kCallback, thread->payload);
-  }
+PendingCallback start(void* entry) {
+  const PendingCallback started = *static_cast<PendingCallback*>(entry);
+  pending_callbacks.erase(started.token);
+  if_recording([&](Thread& thread) {
+    thread.process().host_uses.host_function_starts(thread, started.token);
+    thread.payload.start().numbers(thread.advance_to(thread.process().clock.now()), started.token);
+    thread.lane.append(trace::RecordKind::kCallback, thread.payload);
+  });
   return started;
 }
 
 // The record has a time of its own and leaves the lane's as it is, so a reader that skips it loses nothing.
-void note_return() {
-  const KeepErrno keep;
-  if (Thread* thread = recording_thread()) {
-    const Busy busy(*thread);
-    thread->lane.append(trace::RecordKind::kCallbackReturn,
-                        thread->payload.start().number(thread->process().clock.now()));
-  }
+void note_return(Thread& thread) {
+  thread.lane.append(trace::RecordKind::kCallbackReturn, thread.payload.start().number(thread.process().clock.now()));
 }
 
-void run_host_function(uint64_t token) {
-  const PendingCallback started = start(token);
+void run_host_function(void* entry) {
+  const PendingCallback started = start(entry);
   reinterpret_cast<CUhostFn>(started.function)(started.data);
-  note_return();
+  if_recording(note_return);
 }
 
-void run_stream_callback(CUstream stream, CUresult status, uint64_t token) {
-  const PendingCallback started = start(token);
+void run_stream_callback(CUstream stream, CUresult status, void* entry) {
+  const PendingCallback started = start(entry);
   reinterpret_cast<CUstreamCallback>(started.function)(stream, status, started.data);
-  note_return();
+  if_recording(note_return);
 }
 
 }  // namespace
@@ -64,11 +59,11 @@ WatchedCallback::WatchedCallback(Call& call) : frame_(call.frame) {
     call.thread.process().file.stop_for_lack_of_memory(Lock());
     return;
   }
-  *pending = {call.argument(kFunctionArgument), reinterpret_cast<void*>(call.argument(kDataArgument))};
+  *pending = {token_, call.argument(kFunctionArgument), reinterpret_cast<void*>(call.argument(kDataArgument))};
   const bool takes_status = call.function.parameters.size() > kDataArgument + 1;
   frame_.integers[kFunctionArgument] =
       takes_status ? reinterpret_cast<uint64_t>(&run_stream_callback) : reinterpret_cast<uint64_t>(&run_host_function);
-  frame_.integers[kDataArgument] = token_;
+  frame_.integers[kDataArgument] = reinterpret_cast<uint64_t>(pending);
   call.thread.remark(trace::RemarkKind::kCallbackToken, token_);
   call.thread.process().host_uses.host_function_submitted(call, token_);
 }

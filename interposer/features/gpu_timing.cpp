@@ -25,35 +25,32 @@ CallTag current_call() {
 // A span is written to the lane of whichever thread CUPTI delivers it on. It carries its own time, so the lane's time
 // does not move.
 void add_span(const Span& span) {
-  Thread* thread = recording_thread();
-  if (thread == nullptr) return;
-  const KeepErrno keep;
-  const Busy busy(*thread);
-  const uint32_t name = thread->string_id(span.name);
-  thread->payload.start().numbers(span.start, span.end - span.start, span.call.thread);
-  thread->payload.numbers(zigzag(static_cast<int64_t>(span.start - span.call.enter)), zigzag(span.device), span.kind,
-                          name);
-  thread->lane.append(trace::RecordKind::kGpuSpan, thread->payload);
+  if_recording([&](Thread& thread) {
+    const uint32_t name = thread.string_id(span.name);
+    thread.payload.start().numbers(span.start, span.end - span.start, span.call.thread);
+    thread.payload.numbers(zigzag(static_cast<int64_t>(span.start - span.call.enter)), zigzag(span.device), span.kind,
+                           name);
+    thread.lane.append(trace::RecordKind::kGpuSpan, thread.payload);
+  });
 }
 
 // The record has a time of its own too, so a reader that skips it loses nothing.
 void add_runtime_failure(const RuntimeFailure& failure) {
-  const KeepErrno keep;
-  Thread* thread = recording_thread();
-  if (thread == nullptr || failure.function >= kRuntimeFunctions) return;
-  const Busy busy(*thread);
-  Process& process = thread->process();
-  const uint64_t time = process.clock.now();
-  // The ids up to kThunkCount belong to hooks.
-  const uint32_t function = kThunkCount + 1 + failure.function;
-  const ShortText name = ShortText() << std::string_view(failure.name, std::strcspn(failure.name, "_"));
-  process.definitions.describe_function(Lock(), function,
-                                        {failure.name, name.c_str(), trace::Library::kRuntimeByCupti});
-  ucontext_t here;
-  getcontext(&here);
-  const uint32_t stack = stack_id_at(here, *thread, thread->stacks, process.stacks);
-  thread->payload.start().number(time).number(stack).number(function).number(failure.result);
-  thread->lane.append(trace::RecordKind::kRuntimeFailure, thread->payload.number(time - std::min(time, failure.enter)));
+  if (failure.function >= kRuntimeFunctions) return;
+  if_recording([&](Thread& thread) {
+    Process& process = thread.process();
+    const uint64_t time = process.clock.now();
+    // The ids up to kThunkCount belong to hooks.
+    const uint32_t function = kThunkCount + 1 + failure.function;
+    const ShortText name = ShortText() << std::string_view(failure.name, std::strcspn(failure.name, "_"));
+    process.definitions.describe_function(Lock(), function,
+                                          {failure.name, name.c_str(), trace::Library::kRuntimeByCupti});
+    ucontext_t here;
+    getcontext(&here);
+    const uint32_t stack = stack_id_at(here, thread, thread.stacks, process.stacks);
+    thread.payload.start().number(time).number(stack).number(function).number(failure.result);
+    thread.lane.append(trace::RecordKind::kRuntimeFailure, thread.payload.number(time - std::min(time, failure.enter)));
+  });
 }
 
 template <trace::GapKind kKind>

@@ -52,11 +52,10 @@ void write_host_access(Thread& thread, HostAccessKind kind, AddressRange bytes, 
 void note_host_access(AddressRange bytes, bool is_write, const ucontext_t& where) {
   // The driver and the recorder touch the memory too.
   if (this_thread != nullptr && !this_thread->is_idle()) return;
-  Thread* thread = recording_thread();
-  if (thread == nullptr) return;
-  const Busy busy(*thread);
-  const uint32_t stack = stack_id_at(where, *thread, thread->stacks, thread->process().stacks);
-  write_host_access(*thread, is_write ? HostAccessKind::kWrite : HostAccessKind::kRead, bytes, stack, 0);
+  if_recording([&](Thread& thread) {
+    const uint32_t stack = stack_id_at(where, thread, thread.stacks, thread.process().stacks);
+    write_host_access(thread, is_write ? HostAccessKind::kWrite : HostAccessKind::kRead, bytes, stack, 0);
+  });
 }
 
 // Registered memory shares its first and last page with anything at all, such as a lock or the allocator's own data.

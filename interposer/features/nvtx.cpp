@@ -81,20 +81,17 @@ class Name {
 void record(RecordKind kind, uint64_t domain, uint64_t id, Form form = Form::kNone, uintptr_t message = 0) {
   static std::atomic<uint64_t> announced_to;
   if (this_thread != nullptr && this_thread->library.is_asking) return;
-  const KeepErrno keep;
-  const Unsanitized unsanitized;
-  Thread* thread = recording_thread();
-  if (thread == nullptr) return;
-  const Busy busy(*thread);
-  Process& process = thread->process();
-  if (announced_to.load(std::memory_order_relaxed) != process.nonce) {
-    announced_to = process.nonce;
-    process.definitions.property(Lock(), trace::kRangesProperty, "1");
-  }
-  const bool begins = kind == RecordKind::kRangeBegin;
-  const uint32_t name = begins ? thread->string_id(Name(thread->stack, form, message).text()) : 0;
-  thread->payload.start().number(process.clock.now()).number(thread->serial).number(domain).number(id);
-  thread->lane.append(kind, begins ? thread->payload.number(name) : thread->payload);
+  if_recording([&](Thread& thread) {
+    Process& process = thread.process();
+    if (announced_to.load(std::memory_order_relaxed) != process.nonce) {
+      announced_to = process.nonce;
+      process.definitions.property(Lock(), trace::kRangesProperty, "1");
+    }
+    const bool begins = kind == RecordKind::kRangeBegin;
+    const uint32_t name = begins ? thread.string_id(Name(thread.stack, form, message).text()) : 0;
+    thread.payload.start().number(process.clock.now()).number(thread.serial).number(domain).number(id);
+    thread.lane.append(kind, begins ? thread.payload.number(name) : thread.payload);
+  });
 }
 
 enum class Action : uint8_t { kPush, kPop, kStart, kEnd, kRegister, kCreateDomain };

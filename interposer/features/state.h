@@ -66,6 +66,17 @@ inline Thread* recording_thread() {
   return thread != nullptr && thread->process().file.recording() ? thread : nullptr;
 }
 
+// For what is recorded outside a hooked call. Gives `record` the calling thread's state, and leaves errno as it was.
+template <class Record>
+void if_recording(Record record) {
+  const KeepErrno keep;
+  const Unsanitized unsanitized;
+  Thread* thread = recording_thread();
+  if (thread == nullptr) return;
+  const Busy busy(*thread);
+  record(*thread);
+}
+
 // For the moments after which a library can no longer be named: before it is unloaded, and at exit. It starts a trace
 // if there is none.
 void write_blind_spots_now();

@@ -50,16 +50,13 @@ bool follows_pieces() { return settings().follows_pieces && settings().trace_dir
 
 Outcome cuvet_write_piece(uint32_t, const Frame* frame) {
   const auto& event = *reinterpret_cast<const PieceEvent*>(frame->integers[0]);
-  const KeepErrno keep;
-  const Unsanitized unsanitized;
-  Thread* thread = recording_thread();
-  if (thread == nullptr) return {};
-  const Busy busy(*thread);
-  HookedCall call{kAllocatorHook, kAllocatorFunction, *frame,
-                  HostMemory(thread->stack, reinterpret_cast<uintptr_t>(frame)), thread->process().clock.now()};
-  const uint32_t stack = stack_of(event, call, *thread);
-  if (!append_piece(*thread, event, call.time, stack) && thread->lane.start_chunk())
-    append_piece(*thread, event, call.time, stack);
+  if_recording([&](Thread& thread) {
+    HookedCall call{kAllocatorHook, kAllocatorFunction, *frame,
+                    HostMemory(thread.stack, reinterpret_cast<uintptr_t>(frame)), thread.process().clock.now()};
+    const uint32_t stack = stack_of(event, call, thread);
+    if (!append_piece(thread, event, call.time, stack) && thread.lane.start_chunk())
+      append_piece(thread, event, call.time, stack);
+  });
   return {};
 }
 
