@@ -54,7 +54,7 @@ WatchedCallback::WatchedCallback(Call& call) : frame_(call.frame) {
   // back from the graph's node.
   if (call.thread.process().captures.any() || call.argument(kFunctionArgument) == 0) return;
   token_ = ++last_token;
-  PendingCallback* pending = pending_callbacks.find_or_add(token_);
+  PendingCallback* pending = pending_callbacks.add(token_);
   if (pending == nullptr) {
     call.thread.process().file.stop_for_lack_of_memory(Lock());
     return;

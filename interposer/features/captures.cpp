@@ -45,7 +45,7 @@ void Captures::before(Call& call) {
   Capture capture{stream_of(call), call.thread.context, 0, call.thread.serial};
   // A stream's context need not be the current one. Asking about a handle that may be dead could crash.
   const bool may_ask = !is_per_thread(capture.stream) && process.driver.is_live_stream(capture.stream);
-  using GetContexts = CUresult(uint64_t, uint64_t*, uint64_t*);
+  using GetContexts = CUresult(uint64_t, uint64_t*, uint64_t*);  // not in the header of CUDA 12.4
   if (may_ask)
     driver->object.function<GetContexts>("cuStreamGetCtx_v2")(capture.stream, &capture.context, &capture.green_context);
   const Lock lock;

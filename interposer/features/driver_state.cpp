@@ -154,7 +154,7 @@ void DriverState::describe_driver(Call& call) {
   const Driver& driver = *call.hook.driver;
   listen_for_assertions(driver);
   void* log_handle = nullptr;
-  using RegisterLog = CUresult(decltype(&on_driver_log), void*, void**);
+  using RegisterLog = CUresult(decltype(&on_driver_log), void*, void**);  // not in the header of CUDA 12.4
   driver.object.function<RegisterLog>("cuLogsRegisterCallback")(on_driver_log, nullptr, &log_handle);
   int version = 0;
   if (CUVET_DRIVER(driver, cuDriverGetVersion)(&version) == CUDA_SUCCESS) {

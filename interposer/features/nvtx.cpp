@@ -37,7 +37,7 @@ constexpr size_t kMaxName = 244;
 
 // A string that the program has registered, and now names by its handle.
 struct Registered {
-  uint32_t size;
+  std::atomic<uint32_t> size;
   char text[kMaxName];
 };
 constinit SharedTable<Registered, 1 << 14> registered{};
@@ -56,7 +56,7 @@ class Name {
     if (form == Form::kNarrow) text_ = memory.text(address, kMaxName);
     if (form == Form::kWide) read_wide(memory, address);
     if (const Registered* entry = form == Form::kRegistered ? registered.find(address) : nullptr)
-      text_ = {entry->text, entry->size};
+      text_ = {entry->text, entry->size.load()};
   }
 
   [[nodiscard]] std::string_view text() const { return text_.empty() ? "" : text_; }
@@ -111,11 +111,12 @@ uint64_t own_answer(Action action, Form form, uintptr_t argument) {
   return (action == Action::kCreateDomain ? hash >> 43 : hash) | 1;
 }
 
+// Two threads may register the same text at once. A lock could hold up a fork, and ThreadSanitizer would report memcpy.
 void remember(uint64_t handle, const Name& name) {
-  const Lock lock;  // two threads may register the same text at once, and so get the same handle
-  Registered* entry = handle != 0 ? registered.find_or_add(handle) : nullptr;
+  Registered* entry = handle != 0 ? registered.add(handle) : nullptr;
   if (entry == nullptr) return;
-  std::memcpy(entry->text, name.text().data(), name.text().size());
+  char* out = entry->text;
+  for (const char byte : name.text()) std::atomic_ref(*out++).store(byte, std::memory_order_relaxed);
   entry->size = static_cast<uint32_t>(name.text().size());
 }
 

@@ -18,7 +18,8 @@ void* driver_symbol(const char* name);
 }  // namespace cuvet::split
 
 // The driver's own function. It knows one device, and its calls are not recorded.
-#define REAL(name) cuvet::interposer::remembered_function<&::name, cuvet::split::driver_symbol>(#name)
+#define REAL(name) cuvet::interposer::remembered_function<&::name, cuvet::split::driver_symbol>(CUVET_SYMBOL_OF(name))
 
 // The function as the program would call it: recorded, and then mapped.
-#define RECORDED(name) cuvet::interposer::remembered_function<&::name, cuvet::interposer::first_symbol>(#name)
+#define RECORDED(name) \
+  cuvet::interposer::remembered_function<&::name, cuvet::interposer::first_symbol>(CUVET_SYMBOL_OF(name))

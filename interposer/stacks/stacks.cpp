@@ -113,7 +113,7 @@ uint32_t define_stack(const Lock& lock, const StackRequest& request, const Stack
     if (object.segment_of(frames[i].address) == nullptr) object = object_at(frames[i].address);
     if (object.is_cuvet()) continue;
     const uint32_t module = object ? definitions.module(lock, object) : 0;
-    payload.numbers(FrameKind::kNative, module, frames[i].address - object.base(), 0);
+    payload.numbers(FrameKind::kNative, module, frames[i].address - object.base(), 0U);
   }
   put_python_below(UINTPTR_MAX);
   const uint32_t id = definitions.intern(lock, trace::RecordKind::kStack, payload);

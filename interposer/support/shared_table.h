@@ -7,8 +7,8 @@
 
 namespace cuvet::interposer {
 
-// It is meant for the state behind the program's handles. The program orders its own uses of each handle, so two
-// threads never add or erase the same key at once. Values never move. Like Table, it starts as zero bytes.
+// Its users must see to it that no thread adds or erases a key while another uses that key, as a program does for its
+// handles. Values never move. Like Table, it starts as zero bytes.
 template <class Value, size_t kBlockSize>
 class SharedTable {
  public:
@@ -20,13 +20,20 @@ class SharedTable {
   // A new value is zero. Null if memory has run out.
   Value* find_or_add(uint64_t key) {
     if (Value* known = find(key)) return known;
+    Value* value = add(key);
+    return value != nullptr ? &(*value = {}) : nullptr;
+  }
+
+  // Use this for a new key. The value may be one that was erased. In a table from which nothing is ever erased, the key
+  // need not be new, and threads that add it at once get the same value.
+  Value* add(uint64_t key) {
     key = stored(key);
     for (Block* block = or_new(first_); block != nullptr; block = or_new(block->next)) {
       for (size_t probe = 0; probe < kProbes; ++probe) {
         const size_t index = (key + probe) % kBlockSize;
         uint64_t found = block->keys[index].load(std::memory_order_relaxed);
-        if (found <= kErased && block->keys[index].compare_exchange_strong(found, key))
-          return &(block->values[index] = {});
+        const bool has_taken = found <= kErased && block->keys[index].compare_exchange_strong(found, key);
+        if (has_taken || found == key) return &block->values[index];
       }
     }
     return nullptr;

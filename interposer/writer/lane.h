@@ -24,7 +24,7 @@ class Lane {
   uint8_t* append(trace::RecordKind kind, const Payload& payload, const Lock* held = nullptr);
 
   // These two write straight into the chunk, and return false if that is full.
-  template <class... Numbers>
+  template <Unsigned... Numbers>
   [[gnu::always_inline]] bool append_numbers(trace::RecordKind kind, Numbers... values) {
     constexpr size_t kMostBytes = sizeof...(values) * kMaxVarintSize;
     static_assert(kMostBytes < 0x80, "the length must take one byte");

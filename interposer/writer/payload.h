@@ -9,6 +9,10 @@ namespace cuvet::interposer {
 
 inline constexpr size_t kMaxVarintSize = 10;
 
+// What can be written as it is. A signed number has to go through zigzag().
+template <class T>
+concept Unsigned = std::is_unsigned_v<T> || std::is_enum_v<T>;
+
 [[gnu::always_inline]] inline uint8_t* write_varint(uint8_t* out, uint64_t value) {
   for (; value >= 0x80; value >>= 7) *out++ = static_cast<uint8_t>(value | 0x80);
   *out = static_cast<uint8_t>(value);
@@ -25,8 +29,7 @@ class Payload : public Vector<uint8_t> {
 
   [[gnu::noinline]] Payload& number(uint64_t value) { return numbers(value); }
 
-  // Each may also be an enumerator or a bool.
-  template <class... Numbers>
+  template <Unsigned... Numbers>
   [[gnu::always_inline]] Payload& numbers(Numbers... values) {
     if (uint8_t* const first = room(sizeof...(values) * kMaxVarintSize)) [[likely]] {
       uint8_t* out = first;

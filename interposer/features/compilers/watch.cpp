@@ -129,7 +129,8 @@ void watch_compiler(int count, char** words) {
   const auto* path = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
   if (path == nullptr || count < 1) return;
   const char* slash = std::strrchr(path, '/');
-  const std::string_view name = slash == nullptr ? path : slash + 1;
+  const char* file_name = slash == nullptr ? path : slash + 1;
+  const std::string_view name = file_name;
   if (!name.starts_with("nvc") && !name.starts_with("clang") && !name.starts_with("ptxas")) return;
 
   const Words all(words, static_cast<size_t>(count));
@@ -142,7 +143,7 @@ void watch_compiler(int count, char** words) {
   Relay relay;
   if (!relay.split()) return mark_descendants();
   Thread* thread = recording_thread();
-  if (thread != nullptr) write_entry(*thread, name.data(), arguments);
+  if (thread != nullptr) write_entry(*thread, file_name, arguments);
   const int status = relay.run();
   if (thread != nullptr) write_exit(*thread, status, relay);
   Relay::end(status);

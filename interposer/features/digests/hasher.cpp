@@ -36,13 +36,11 @@ uint64_t Hasher::end_of_mapping(uint64_t address) const {
   size_t size = 0;
   uint64_t access = 0;
   int device = -1;
+  const auto get = CUVET_DRIVER(*driver_, cuPointerGetAttribute);
   const bool is_readable = CUVET_DRIVER(*driver_, cuMemGetAddressRange)(&base, &size, address) == CUDA_SUCCESS &&
-                           CUVET_DRIVER(*driver_, cuPointerGetAttribute)(&device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
-                                                                         address) == CUDA_SUCCESS &&
+                           get(&device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address) == CUDA_SUCCESS &&
                            device == device_ &&
-                           (CUVET_DRIVER(*driver_, cuPointerGetAttribute)(&access, CU_POINTER_ATTRIBUTE_ACCESS_FLAGS,
-                                                                          address) != CUDA_SUCCESS ||
-                            access != 0);
+                           (get(&access, CU_POINTER_ATTRIBUTE_ACCESS_FLAGS, address) != CUDA_SUCCESS || access != 0);
   return is_readable && base + size > address ? base + size : 0;
 }
 
