@@ -28,11 +28,17 @@ static void repeated(void) {
 
 static void outside(void) { FAIL(); }
 
+static void* register_name(void* domain) { return nvtxDomainRegisterStringA(domain, "factorize"); }
+
+// Two threads register the name at once, which ThreadSanitizer must not take for a race.
 static void registered(void) {
   nvtxDomainHandle_t domain = nvtxDomainCreateA("solver");
+  pthread_t thread;
+  pthread_create(&thread, NULL, register_name, domain);
   nvtxEventAttributes_t attributes = {.version = NVTX_VERSION, .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE};
   attributes.messageType = NVTX_MESSAGE_TYPE_REGISTERED;
-  attributes.message.registered = nvtxDomainRegisterStringA(domain, "factorize");
+  attributes.message.registered = register_name(domain);
+  pthread_join(thread, NULL);
   nvtxRangePushA("ends first");
   nvtxDomainRangePushEx(domain, &attributes);
   nvtxRangePop();
