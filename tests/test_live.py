@@ -145,6 +145,17 @@ def test_a_killed_checker_leaves_its_findings(start):
     assert "the live check ended early" in remarks(report)
 
 
+def test_a_killed_checker_does_not_say_where_threads_were_long_ago(start):
+    live = start()
+    live.work_past_the_limit()
+    live.do("block")
+    live.wait_for("warning[hang]")
+    os.kill(live.checker(), signal.SIGKILL)
+    live.do("unblock")
+    (process,) = live.end()[1]["summary"]["processes"]
+    assert process["unfinished"] == []
+
+
 def test_a_whole_trace_is_checked_even_if_the_checker_is_killed(start):
     live = start()
     live.do("work 10")
@@ -173,3 +184,13 @@ def test_a_removed_directory_keeps_the_findings_so_far(start):
     status, report = live.end()
     assert (status, outline(shown(report)), report["summary"]["complete"]) == (1, [DOUBLE_FREE], False)
     assert "deleted or moved" in remarks(report)
+    assert len(report["summary"]["processes"]) == 1
+
+
+def test_a_directory_removed_near_the_end_makes_the_trace_incomplete(start):
+    live = start()
+    live.do("free")
+    live.wait_for("error[double-free]")
+    shutil.rmtree(live.trace)
+    summary = live.end()[1]["summary"]
+    assert (summary["complete"], len(summary["processes"])) == (False, 1)

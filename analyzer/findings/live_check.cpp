@@ -7,6 +7,7 @@
 
 #include "analyzer/symbols/in_parallel.h"
 #include "trace/launchers.h"
+#include "trace/losses.h"
 #include "trace/reader/activity.h"
 #include "trace/reader/error.h"
 #include "trace/reader/proc.h"
@@ -25,6 +26,11 @@ ptrdiff_t count_entries(const std::string& directory) {
   for (std::filesystem::directory_iterator entry(directory, error), end; !error && entry != end; entry.increment(error))
     ++count;
   return count;
+}
+
+// The launcher leaves such a file in place of a deleted trace. It stands for no process.
+bool only_says_trace_was_deleted(const trace::TraceSource& source) {
+  return source.path.ends_with(trace::kSpareFileEnding) && trace::ProcessTrace(source).health().loss_errno == ENOENT;
 }
 
 }  // namespace
@@ -46,6 +52,10 @@ void LiveCheck::find_processes(bool is_last_time) {
   entries_searched_ = entries;
   for (trace::TraceSource& source : trace::open_trace(directory_, run_).processes) {
     if (paths_.contains(source.path)) continue;
+    if (!processes_.empty() && only_says_trace_was_deleted(source)) {
+      was_deleted_ = true;
+      continue;
+    }
     Process process;
     if (!is_last_time) {
       const trace::ProcessTrace first_look(source);
@@ -156,7 +166,13 @@ Report LiveCheck::report(bool is_interim) {
     const ProcessSummary unread{.is_complete = false, .remarks = {"gap: the trace of a process was not read"}};
     results.push_back(std::move(process.result).value_or(CheckedProcess{unread}));
   }
-  return report_on(std::move(results), trace_, files_, settings_, libraries_);
+  Report report = report_on(std::move(results), trace_, files_, settings_, libraries_);
+  if (was_deleted_) {
+    report.summary.is_complete = false;
+    report.summary.remarks.emplace_back(
+        "gap: the trace was deleted or moved, so a process that started later may be missing");
+  }
+  return report;
 }
 
 }  // namespace cuvet::findings

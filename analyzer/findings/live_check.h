@@ -47,6 +47,7 @@ class LiveCheck {
   trace::Trace trace_;
   std::vector<Process> processes_;  // in the order of the trace's
   std::set<std::string> paths_;
+  bool was_deleted_ = false;
   uint64_t next_search_ = 0;
   std::optional<ptrdiff_t> entries_searched_;  // how many the directory had when nothing in it was left to find
 };

@@ -161,7 +161,7 @@ ProcessSummary summarize(const trace::ProcessTrace& trace, symbols::ProgramFiles
                     rules::size_text(health.given_back)));
     why_it_ends = "the trace lacks its earlier calls";
   }
-  if (summary.is_running && why_it_ends.empty()) why_it_ends = "the process is still running";
+  if (summary.is_running && why_it_ends.empty()) why_it_ends = "the process was still running when it was checked";
   summary.is_complete = why_it_ends.empty();
   if (why_it_ends.empty() && health.ending != trace::Ending::kExit) {
     why_it_ends = health.ending == trace::Ending::kExec ? "the process replaced itself with exec"

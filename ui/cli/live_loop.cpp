@@ -42,14 +42,20 @@ int post_report(const LiveJob& job, findings::LiveCheck& check, bool is_final) {
     findings::Report report = is_final ? check.final_report() : check.interim_report();
     findings::Summary& summary = report.summary;
     job.checking.selection().add_remarks(summary);
-    // An interim report is written out only if no later one comes.
+    auto announcements = is_final ? std::vector<LiveReport::Announcement>() : announcements_in(report);
+    // An interim report is written out only if no later one comes. By then, where the threads were means nothing.
     if (!is_final) {
+      for (findings::ProcessSummary& process : summary.processes) {
+        if (!process.is_running) continue;
+        process.unfinished.clear();
+        process.polling.clear();
+      }
       summary.is_complete = false;
       summary.remarks.push_back(fmt::format("gap: the live check ended early, so only the first {} calls were checked",
                                             text::with_commas(summary.calls)));
     }
-    job.board.post({is_final, job.checking.verdict_on(report), job.checking.outputs_for(report),
-                    is_final ? std::vector<LiveReport::Announcement>() : announcements_in(report)});
+    job.board.post(
+        {is_final, job.checking.verdict_on(report), job.checking.outputs_for(report), std::move(announcements)});
     return 0;
   } catch (const std::exception& error) {
     if (is_final) say(error.what());
