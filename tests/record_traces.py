@@ -18,6 +18,7 @@ SPLIT = ["--split-gpu", "2"]
 HASHED = ["--hash-buffers"]
 COMPILES = PROGRAM_SOURCES / "python/compiles.py"
 TRAINING = PROGRAM_SOURCES / "python/diff_training.py"
+BUFFERS = PROGRAM_SOURCES / "python/diff_buffers.py"
 GRID_MISTAKES = FRAMEWORKS / "buggy/grid_mistakes.cu"
 RACE = BUILD / "samples/shared_memory_race"
 # For each trace: the options of `cuvet record`, the program or its source, and the program's arguments.
@@ -36,7 +37,10 @@ RECIPES = {
     "diff_scatter_2": (HASHED, TRAINING, ["scatter"]),
     "diff_graph_1": (HASHED, TRAINING, ["graph"]),
     "diff_noise": (HASHED, TRAINING, ["noise"]),
-    "diff_buffers": (HASHED, PROGRAM_SOURCES / "python/diff_buffers.py", []),
+    "diff_buffers": (HASHED, BUFFERS, []),
+    "diff_stale_idle": (HASHED, BUFFERS, ["stale_pointer"]),
+    "diff_stale_aliased": (HASHED, BUFFERS, ["stale_pointer", "aliased"]),
+    "diff_stale_other_value": (HASHED, BUFFERS, ["stale_pointer", "aliased", "other_value"]),
     "diff_race_plain": (HASHED, RACE, []),
     "diff_race_debug": (HASHED, RACE, ["debug"]),
     "diff_race_fixed": (HASHED, RACE, ["fixed"]),

@@ -185,6 +185,13 @@ def test_ignored_kernel_is_not_blamed():
     assert divergence(fixture("race_plain"), fixture("race_debug"), "--ignore", "block_*")["kernel"] != "block_sum"
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_stale_pointer_does_not_pair_the_wrong_buffers(order):
+    assert divergence(*[fixture("stale_idle"), fixture("stale_aliased")][::order]) is None
+    found = divergence(*[fixture("stale_idle"), fixture("stale_other_value")][::order])
+    assert (found["kind"], found["kernel"]) == ("argument", "store")
+
+
 def test_recorded_training():
     [process] = diff(fixture("training_1"), fixture("training_2"))["processes"]
     assert process["divergence"] is None
@@ -234,4 +241,4 @@ def test_training_on_a_gpu(mode, tmp_path):
     if mode == "scatter":
         assert_names_the_scatter(process["divergence"])
     else:
-        assert process["divergence"] is None
+        assert process["divergence"] is None, json.dumps(process["divergence"])

@@ -7,8 +7,8 @@
 #include <set>
 #include <unordered_set>
 
+#include "analyzer/diff/counterpart.h"
 #include "trace/digests.h"
-#include "trace/reader/call.h"
 
 namespace cuvet::diff {
 namespace {
@@ -18,30 +18,7 @@ using Kind = Divergence::Kind;
 constexpr size_t kMaxSuspects = 4096;
 constexpr size_t kMaxLeadUp = 6;
 
-uint64_t word_at(const Event& event, size_t offset, size_t size = 8) {
-  if (offset >= event.arguments.size()) return 0;
-  return trace::read_as<uint64_t>(
-      trace::Bytes(event.arguments).subspan(offset, std::min(size, event.arguments.size() - offset)));
-}
-
 bool looks_like_address(uint64_t word) { return word >> 32 != 0 && word >> 48 == 0; }
-
-const Buffer* counterpart(const Buffer& buffer, const Pair& pair) {
-  const std::vector<Buffer>& theirs = pair.b->buffers;
-  // A launch's buffer is found by address, not by position, since two arguments with the same address share a buffer.
-  const auto found = pair.a->kind == Event::Kind::kLaunch
-                         ? std::ranges::find(theirs, word_at(*pair.b, buffer.place), &Buffer::address)
-                         : std::ranges::find(theirs, buffer.place, &Buffer::place);
-  const bool is_comparable = found != theirs.end() && ((found->flags | buffer.flags) & trace::kHoldsAddresses) == 0 &&
-                             (found->address - buffer.address) % trace::kPageAlignment == 0;
-  return is_comparable ? &*found : nullptr;
-}
-
-// Counts the pages that can be compared. That excludes a last page which is shorter in one run than in the other.
-size_t common_pages(const Buffer& a, const Buffer& b) {
-  const size_t pages = std::min(a.before.size(), b.before.size());
-  return a.offset_of(pages) == b.offset_of(pages) ? pages : pages - 1;
-}
 
 Span span_of(const Spot& spot) {
   return {spot.buffer->address + spot.buffer->offset_of(spot.page),

@@ -12,6 +12,17 @@ PTX = b""".version 8.0
 .visible .entry look(.param .u64 data) { ret; }
 .visible .entry other(.param .u64 data) { ret; }
 """
+STORE_PTX = b""".version 8.0
+.target sm_75
+.address_size 64
+.visible .entry store(.param .u64 unused, .param .u64 data, .param .u64 value) {
+  .reg .b64 %address, %value;
+  ld.param.u64 %address, [data];
+  ld.param.u64 %value, [value];
+  st.global.u64 [%address], %value;
+  ret;
+}
+"""
 SIZE = 3_000_005
 cuda, context, module = ctypes.CDLL("libcuda.so.1"), c_void_p(), c_void_p()
 changes = sys.argv[1:]
@@ -121,6 +132,17 @@ def launch_large_graph():
     in_graph(write_last_byte)
 
 
+def pass_a_stale_pointer():
+    """The kernel ignores its first argument, which points to an idle block, or with `aliased` to the output."""
+    block, library, function = allocate(2048), c_void_p(), c_void_p()
+    call("cuMemsetD8_v2", c_uint64(block), 0, c_size_t(2048))
+    call("cuModuleLoadData", byref(library), STORE_PTX)
+    call("cuModuleGetFunction", byref(function), library, b"store")
+    values = (c_uint64 * 3)(block + 1024 * ("aliased" not in changes), block, 1 + ("other_value" in changes))
+    arguments = (c_void_p * 3)(*(ctypes.addressof(values) + 8 * index for index in range(3)))
+    call("cuLaunchKernel", function, 1, 1, 1, 1, 1, 1, 0, None, arguments, None)
+
+
 CASES = {
     "stranger": lambda: launch(allocate(512), b"other"),
     "idle": lambda: allocate(512),
@@ -128,6 +150,7 @@ CASES = {
     "pinned_table": give_pinned_table,
     "late_addresses": give_late_addresses,
     "large_graph": launch_large_graph,
+    "stale_pointer": pass_a_stale_pointer,
 }
 
 call("cuInit", 0)
