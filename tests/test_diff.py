@@ -91,6 +91,10 @@ def test_addresses_in_pinned_memory_are_no_divergence(buffers):
     assert not diff(buffers("pinned_table"), buffers("pinned_table", "move"))["diverges"]
 
 
+def test_the_recorders_own_memory_is_not_hashed(buffers):
+    assert divergence(buffers("recorders_memory"), buffers("recorders_memory", "extra")) is None
+
+
 def test_ignored_kernel_takes_its_inputs_with_it(buffers):
     traces = buffers("late_addresses"), buffers("late_addresses", "move")
     assert divergence(*traces, "--ignore", "other")["kind"] == "input"

@@ -9,6 +9,16 @@ namespace {
 constexpr size_t kStagingBytes = Hasher::kMaxPages * sizeof(uint64_t);
 constexpr size_t kWordsLookedAt = 8;
 
+// The driver's ids of every hasher's own memory. Hashing leaves these addresses on the stack, from where they get into
+// the unused words of a kernel's arguments. Unlike an address, an id is not used again once its context is gone.
+constinit Vector<uint64_t> own_buffer_ids;
+
+void note_own_buffer(const Driver& driver, CUdeviceptr address) {
+  uint64_t id = 0;
+  if (CUVET_DRIVER(driver, cuPointerGetAttribute)(&id, CU_POINTER_ATTRIBUTE_BUFFER_ID, address) == CUDA_SUCCESS)
+    own_buffer_ids.push(id);
+}
+
 // The number of bytes between the start of the first page and the buffer's own.
 uint64_t head_of(const Buffer& buffer) { return buffer.address % trace::kPageAlignment; }
 
@@ -25,8 +35,11 @@ bool Hasher::start(const Driver& driver) {
       CUVET_DRIVER(driver, cuModuleLoadData)(&module, kHashKernel) != CUDA_SUCCESS ||
       CUVET_DRIVER(driver, cuModuleGetFunction)(&kernel_, module, "cuvet_hash") != CUDA_SUCCESS)
     kernel_ = nullptr;
-  return CUVET_DRIVER(driver, cuMemAllocHost)(reinterpret_cast<void**>(&staging_), kStagingBytes) == CUDA_SUCCESS &&
-         CUVET_DRIVER(driver, cuEventCreate)(&event_, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS &&
+  if (sums_ != 0) note_own_buffer(driver, sums_);
+  if (CUVET_DRIVER(driver, cuMemAllocHost)(reinterpret_cast<void**>(&staging_), kStagingBytes) != CUDA_SUCCESS)
+    return false;
+  note_own_buffer(driver, reinterpret_cast<CUdeviceptr>(staging_));
+  return CUVET_DRIVER(driver, cuEventCreate)(&event_, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS &&
          CUVET_DRIVER(driver, cuStreamCreate)(&stream_, CU_STREAM_NON_BLOCKING) == CUDA_SUCCESS;
 }
 
@@ -45,17 +58,19 @@ uint64_t Hasher::end_of_mapping(uint64_t address) const {
 }
 
 Buffer Hasher::locate(uint64_t address, uint64_t limit) const {
-  CUpointer_attribute wanted[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+  CUpointer_attribute wanted[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,    CU_POINTER_ATTRIBUTE_IS_MANAGED,
                                   CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
-                                  CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+                                  CU_POINTER_ATTRIBUTE_RANGE_SIZE,     CU_POINTER_ATTRIBUTE_BUFFER_ID};
   uint64_t type = 0;
   uint64_t is_managed = 0;
   uint64_t for_device = 0;
   uint64_t start = 0;
   uint64_t size = 0;
-  void* values[] = {&type, &is_managed, &for_device, &start, &size};
+  uint64_t id = 0;
+  void* values[] = {&type, &is_managed, &for_device, &start, &size, &id};
   if (CUVET_DRIVER(*driver_, cuPointerGetAttributes)(std::size(wanted), wanted, values, address) != CUDA_SUCCESS ||
-      type == 0 || for_device != address || address < start || address - start >= size)
+      type == 0 || for_device != address || address < start || address - start >= size ||
+      std::ranges::count(own_buffer_ids, id) != 0)
     return {};
   limit = std::min(limit, start + size);
   if (type == CU_MEMORYTYPE_HOST || is_managed != 0) return {0, address, limit - address, trace::kHostCanWrite};

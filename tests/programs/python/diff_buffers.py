@@ -24,6 +24,7 @@ STORE_PTX = b""".version 8.0
 }
 """
 SIZE = 3_000_005
+RANGE_START = 11  # CU_POINTER_ATTRIBUTE_RANGE_START_ADDR
 cuda, context, module = ctypes.CDLL("libcuda.so.1"), c_void_p(), c_void_p()
 changes = sys.argv[1:]
 
@@ -143,6 +144,23 @@ def pass_a_stale_pointer():
     call("cuLaunchKernel", function, 1, 1, 1, 1, 1, 1, 0, None, arguments, None)
 
 
+def point_at_the_recorders_memory():
+    """Launches on pinned memory that this program did not allocate, as a stale word in a struct can."""
+    block = allocate(512)
+    upload(block, bytes(512))
+    launch(block)
+    if "extra" in changes:
+        upload(allocate(4096), b"\x09" * 4096)
+    own = allocate(512, "cuMemHostAlloc", 0)
+    start = c_uint64()
+    for address in range(own - (8 << 20), own + (8 << 20), 1 << 19):
+        is_pinned = cuda.cuMemHostGetFlags(byref(ctypes.c_uint()), c_void_p(address)) == 0
+        if is_pinned and address != own:
+            call("cuPointerGetAttribute", byref(start), RANGE_START, c_uint64(address))
+    assert start.value
+    launch(start.value, b"other")
+
+
 CASES = {
     "stranger": lambda: launch(allocate(512), b"other"),
     "idle": lambda: allocate(512),
@@ -150,6 +168,7 @@ CASES = {
     "pinned_table": give_pinned_table,
     "late_addresses": give_late_addresses,
     "large_graph": launch_large_graph,
+    "recorders_memory": point_at_the_recorders_memory,
     "stale_pointer": pass_a_stale_pointer,
 }
 
