@@ -11,7 +11,7 @@ constexpr size_t kWordsLookedAt = 8;
 
 // The driver's ids of every hasher's own memory. Hashing leaves these addresses on the stack, from where they get into
 // the unused words of a kernel's arguments. Unlike an address, an id is not used again once its context is gone.
-constinit Vector<uint64_t> own_buffer_ids;
+constinit Vector<uint64_t> own_buffer_ids{};
 
 void note_own_buffer(const Driver& driver, CUdeviceptr address) {
   uint64_t id = 0;
