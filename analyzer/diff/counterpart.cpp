@@ -11,12 +11,10 @@
 namespace cuvet::diff {
 namespace {
 
-bool is_written(const Buffer& buffer) { return !buffer.change.empty(); }
-
 bool is_written_alike(const Buffer& a, const Buffer& b) {
-  const size_t pages = std::min(common_pages(a, b), std::max(a.change.size(), b.change.size()));
+  const size_t pages = output_pages(a, b);
   for (size_t page = 0; page < pages; ++page) {
-    if ((a.changed(page) || b.changed(page)) && a.after(page) != b.after(page)) return false;
+    if (output_differs(a, b, page)) return false;
   }
   return true;
 }
@@ -37,7 +35,7 @@ const Buffer* written_partner(const Buffer& buffer, const Event& launch, const E
   const Buffer* first = nullptr;
   for (size_t offset = buffer.place; offset < launch.arguments.size(); offset += 8) {
     const Buffer* partner = word_at(launch, offset) == buffer.address ? pointed_to(other, offset) : nullptr;
-    if (partner == nullptr || !is_written(*partner)) continue;
+    if (partner == nullptr || !partner->is_written()) continue;
     if (is_written_alike(buffer, *partner)) return partner;
     if (first == nullptr) first = partner;
   }
@@ -46,12 +44,12 @@ const Buffer* written_partner(const Buffer& buffer, const Event& launch, const E
 
 const Buffer* partner_in_launch(const Buffer& ours, const Pair& pair) {
   const Buffer* theirs = pointed_to(*pair.b, ours.place);
-  if (is_written(ours)) {
+  if (ours.is_written()) {
     const Buffer* written = written_partner(ours, *pair.a, *pair.b);
     return written != nullptr ? written : theirs;
   }
   const bool is_taken =
-      theirs != nullptr && is_written(*theirs) && written_partner(*theirs, *pair.b, *pair.a) != nullptr;
+      theirs != nullptr && theirs->is_written() && written_partner(*theirs, *pair.b, *pair.a) != nullptr;
   return is_taken ? nullptr : theirs;
 }
 
@@ -66,6 +64,14 @@ uint64_t word_at(const Event& event, size_t offset, size_t size) {
 size_t common_pages(const Buffer& a, const Buffer& b) {
   const size_t pages = std::min(a.before.size(), b.before.size());
   return a.offset_of(pages) == b.offset_of(pages) ? pages : pages - 1;
+}
+
+size_t output_pages(const Buffer& a, const Buffer& b) {
+  return std::min(common_pages(a, b), std::max(a.change.size(), b.change.size()));
+}
+
+bool output_differs(const Buffer& a, const Buffer& b, size_t page) {
+  return (a.changed(page) || b.changed(page)) && a.after(page) != b.after(page);
 }
 
 const Buffer* counterpart(const Buffer& buffer, const Pair& pair) {

@@ -54,7 +54,7 @@ class ExtraWriters {
     };
     if (event.written.end != 0) note_write(event.written.begin);
     for (const Buffer& buffer : event.buffers) {
-      if (!buffer.change.empty()) note_write(buffer.address);
+      if (buffer.is_written()) note_write(buffer.address);
     }
   }
 
@@ -216,10 +216,10 @@ class Search {
   // now. Pages that differed all along go into `doubts`.
   static Spot compare_outputs(const Buffer& ours, const Buffer& theirs, Doubts& doubts) {
     const size_t first_likely = doubts.likely.size();
-    const size_t pages = std::min(common_pages(ours, theirs), std::max(ours.change.size(), theirs.change.size()));
+    const size_t pages = output_pages(ours, theirs);
     const auto both_wrote = [&](size_t page) { return ours.changed(page) && theirs.changed(page); };
     for (size_t page = 0; page < pages; ++page) {
-      if (ours.after(page) == theirs.after(page) || (!ours.changed(page) && !theirs.changed(page))) continue;
+      if (!output_differs(ours, theirs, page)) continue;
       if (ours.before[page] == theirs.before[page])
         return first_likely < doubts.likely.size() ? doubts.likely[first_likely] : Spot{&ours, page};
       // If the kernel stops writing partway through a page, the rest of that page is leftover data.

@@ -21,6 +21,7 @@ struct Buffer {
   std::vector<uint32_t> before;
   std::vector<uint32_t> change;
 
+  [[nodiscard]] bool is_written() const { return !change.empty(); }
   [[nodiscard]] bool changed(size_t page) const { return page < change.size() && change[page] != 0; }
   [[nodiscard]] uint32_t after(size_t page) const { return before[page] ^ (page < change.size() ? change[page] : 0); }
   // Returns a page's offset from the buffer's address, capped at the buffer's size.
